@@ -1,0 +1,138 @@
+// What a backend does: move pixels to where it computes, and produce sums over batches of planes.
+// What the sums mean is decided in ops/ and rules/, once for all backends.
+//
+// A backend may be shared between threads. A lane is one thread's way into it: on a GPU, a stream.
+// Everything that a lane hands out lives until its `reset`. A function that fails returns false or
+// NULL and leaves the reason in the lane's `error`; from then on only `reset` and `close` are
+// valid.
+#ifndef PIXGAUGE_BACKEND_H
+#define PIXGAUGE_BACKEND_H
+
+#include "compute/base/arena.h"
+#include "compute/rules/bins.h"
+#include "compute/rules/ingest.h"
+#include "compute/rules/pattern.h"
+#include "compute/rules/sums.h"
+
+// One channel, row after row with no gaps, in the backend's memory.
+struct plane {
+    const void *samples;
+    const uint8_t *mask; // 255 for each sample that counts and 0 for the rest; NULL if all count.
+    uint32_t width, height;
+    enum sample_type type;
+};
+
+SHARED uint32_t plane_size(const struct plane *plane) {
+    return plane->width * plane->height;
+}
+
+// The reductions below leave out samples that are masked, NaN or infinite.
+
+struct extremes_task {
+    struct plane plane;
+    uint32_t wanted;   // Locations to list of each extreme, at most the plane's size.
+    bool count_values; // 8-bit planes only: fill `value_counts` in the same pass.
+    struct extremes result;
+    const uint32_t *min_at, *max_at; // Indexes into the plane, ascending.
+    const uint32_t *value_counts;    // As from a bins_task with BINS_BYTE.
+};
+
+struct moments_task {
+    struct plane plane;
+    double scale; // Real samples are multiplied by this power of two before they are summed.
+    struct moments result;
+};
+
+struct bins_task {
+    struct plane plane;
+    struct bin_rule rule; // Its table is in host memory.
+    uint32_t *counts;     // One for each of the rule's slots.
+};
+
+struct lines_task {
+    struct plane plane;
+    bool columns;
+    enum line_reduction reduction;
+    double scale; // As in a moments_task, for sums.
+    struct line *lines;
+};
+
+struct changes_task {
+    struct plane plane;
+    const void *reference; // Samples of the same type and size.
+    double tolerance;
+    double scale; // As in a moments_task.
+    struct changes result;
+};
+
+// The channels that templates are searched in. All samples are finite.
+struct scene {
+    const void *const *channels; // A host array of planes' samples, one per channel.
+    uint32_t channel_count, width, height;
+    enum sample_type type;
+    const struct sample_range *ranges; // Per channel; needed unless the sums are exact.
+};
+
+// One template, scored with its top left corner at each point of `positions`.
+struct search_task {
+    const struct scene *scene;
+    const struct pattern *pattern;
+    struct rectangle positions;
+    bool wants_map;
+    struct hit best; // Relative to the corner of `positions`.
+    double *map;     // In host memory, row after row.
+};
+
+// The sum of absolute differences between a template and the window at one point of a scene.
+struct window_task {
+    const struct scene *scene;
+    const struct pattern *pattern;
+    uint32_t x, y;
+    double absolute_difference;
+};
+
+struct lane {
+    const struct lane_functions *call;
+    struct error error;
+    struct arena host;      // For tables and results; anyone who holds the lane may allocate here.
+    size_t plane_alignment; // Uploaded samples that are not aligned to this are no plane.
+};
+
+struct lane_functions {
+    // Backend memory, fit to hold a plane.
+    void *(*allocate)(struct lane *lane, size_t bytes);
+    // Makes host bytes readable by the backend, as a plane too. They must stay until `reset`.
+    const void *(*upload)(struct lane *lane, const void *host, size_t bytes);
+    bool (*extract)(struct lane *lane, const struct extract_task *tasks, size_t count);
+    bool (*exclude)(struct lane *lane, const struct exclude_task *tasks, size_t count);
+
+    // Each of these takes one task or more, and returns with their results filled in.
+    bool (*extremes)(struct lane *lane, struct extremes_task *tasks, size_t count);
+    bool (*moments)(struct lane *lane, struct moments_task *tasks, size_t count);
+    bool (*bins)(struct lane *lane, struct bins_task *tasks, size_t count);
+    bool (*lines)(struct lane *lane, struct lines_task *tasks, size_t count);
+    bool (*changes)(struct lane *lane, struct changes_task *tasks, size_t count);
+    bool (*search)(struct lane *lane, struct search_task *tasks, size_t count);
+    bool (*windows)(struct lane *lane, struct window_task *tasks, size_t count);
+
+    // Ends all allocations and clears the error.
+    void (*reset)(struct lane *lane);
+    void (*close)(struct lane *lane);
+};
+
+struct backend {
+    const char *name;
+    char device[128];
+    unsigned lane_count;    // How many lanes keep it busy.
+    size_t batch_bytes;     // More pixels than this in one batch gain nothing.
+    struct pool *host_pool; // Uploads are fastest from here.
+    struct lane *(*open_lane)(struct backend *backend, struct error *error);
+    // Gives back memory that has lain idle since the previous call.
+    void (*trim)(struct backend *backend);
+    // Whether it can still do work. Once false, it stays false.
+    bool (*is_alive)(struct backend *backend);
+    // Close every lane and release every buffer first.
+    void (*close)(struct backend *backend);
+};
+
+#endif

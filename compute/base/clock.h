@@ -1,0 +1,13 @@
+#ifndef PIXGAUGE_CLOCK_H
+#define PIXGAUGE_CLOCK_H
+
+#include <time.h>
+
+// Seconds since an arbitrary moment; never goes back.
+static inline double clock_seconds(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
+}
+
+#endif

@@ -1,0 +1,142 @@
+#include "compute/base/threads.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+
+struct thread_pool {
+    pthread_mutex_t lock;
+    pthread_cond_t work_waits;
+    struct errand *first, *last;
+    bool stopping;
+    unsigned thread_count;
+    pthread_t threads[];
+};
+
+unsigned usable_cores(void) {
+    cpu_set_t cores;
+    return sched_getaffinity(0, sizeof cores, &cores) == 0 ? (unsigned)CPU_COUNT(&cores) : 1;
+}
+
+static void append(struct thread_pool *pool, struct errand *errand) {
+    errand->next = NULL;
+    *(pool->first ? &pool->last->next : &pool->first) = errand;
+    pool->last = errand;
+}
+
+static void *serve(void *argument) {
+    struct thread_pool *pool = argument;
+    pthread_mutex_lock(&pool->lock);
+    while (pool->first || !pool->stopping) {
+        struct errand *errand = pool->first;
+        if (!errand) {
+            pthread_cond_wait(&pool->work_waits, &pool->lock);
+            continue;
+        }
+        struct errand turn = *errand;
+        pool->first = errand->next;
+        if (++errand->started < errand->count)
+            append(pool, errand);
+        pthread_mutex_unlock(&pool->lock);
+        turn.run(turn.context, turn.started);
+        pthread_mutex_lock(&pool->lock);
+    }
+    pthread_mutex_unlock(&pool->lock);
+    return NULL;
+}
+
+struct thread_pool *thread_pool_create(unsigned threads, const char *name) {
+    struct thread_pool *pool = calloc(1, sizeof *pool + threads * sizeof(pthread_t));
+    if (!pool)
+        return NULL;
+    pthread_mutex_init(&pool->lock, NULL);
+    pthread_cond_init(&pool->work_waits, NULL);
+    for (; pool->thread_count < threads; pool->thread_count++) {
+        if (pthread_create(&pool->threads[pool->thread_count], NULL, serve, pool) != 0) {
+            thread_pool_destroy(pool);
+            return NULL;
+        }
+        pthread_setname_np(pool->threads[pool->thread_count], name);
+    }
+    return pool;
+}
+
+void thread_pool_destroy(struct thread_pool *pool) {
+    if (!pool)
+        return;
+    pthread_mutex_lock(&pool->lock);
+    pool->stopping = true;
+    pthread_cond_broadcast(&pool->work_waits);
+    pthread_mutex_unlock(&pool->lock);
+    for (unsigned index = 0; index < pool->thread_count; index++)
+        pthread_join(pool->threads[index], NULL);
+    free(pool);
+}
+
+void thread_pool_submit(struct thread_pool *pool, struct errand *errand) {
+    size_t wanted = LESSER(errand->count, pool->thread_count);
+    errand->started = 0;
+    pthread_mutex_lock(&pool->lock);
+    append(pool, errand);
+    pthread_mutex_unlock(&pool->lock);
+    while (wanted--)
+        pthread_cond_signal(&pool->work_waits);
+}
+
+struct loop {
+    struct thread_pool *pool;
+    void (*run)(void *context, size_t index, unsigned seat);
+    void *context;
+    size_t count;
+    atomic_size_t next;
+    size_t helpers_done; // Under the pool's lock.
+    pthread_cond_t helper_left;
+};
+
+static void work_through(struct loop *loop, unsigned seat) {
+    for (size_t index; (index = atomic_fetch_add(&loop->next, 1)) < loop->count;)
+        loop->run(loop->context, index, seat);
+}
+
+static void help(void *context, size_t helper) {
+    struct loop *loop = context;
+    struct thread_pool *pool = loop->pool;
+    work_through(loop, (unsigned)helper + 1);
+    pthread_mutex_lock(&pool->lock);
+    loop->helpers_done++;
+    pthread_cond_signal(&loop->helper_left);
+    pthread_mutex_unlock(&pool->lock);
+}
+
+static void withdraw(struct thread_pool *pool, const struct errand *errand) {
+    struct errand *rest = pool->first;
+    pool->first = NULL;
+    while (rest) {
+        struct errand *next = rest->next;
+        if (rest != errand)
+            append(pool, rest);
+        rest = next;
+    }
+}
+
+void parallel_for(struct thread_pool *pool, size_t count, unsigned seats,
+                  void (*run)(void *context, size_t index, unsigned seat), void *context) {
+    struct loop loop = {pool, run, context, count, .helper_left = PTHREAD_COND_INITIALIZER};
+    size_t workers = LESSER(count, seats);
+    if (workers <= 1) {
+        work_through(&loop, 0);
+        return;
+    }
+    struct errand errand = {help, &loop, .count = workers - 1};
+    thread_pool_submit(pool, &errand);
+    work_through(&loop, 0);
+
+    // Helpers that have not come by now would find nothing to do, so they are not waited for.
+    pthread_mutex_lock(&pool->lock);
+    withdraw(pool, &errand);
+    while (loop.helpers_done < errand.started)
+        pthread_cond_wait(&loop.helper_left, &pool->lock);
+    pthread_mutex_unlock(&pool->lock);
+    pthread_cond_destroy(&loop.helper_left);
+}

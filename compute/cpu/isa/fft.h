@@ -1,0 +1,40 @@
+// Two-dimensional correlation by Fourier transform in doubles.
+#ifndef PIXGAUGE_CPU_FFT_H
+#define PIXGAUGE_CPU_FFT_H
+
+#include "compute/cpu/isa/simd.h"
+
+#define fft_spectrum FOR_ISA(fft_spectrum)
+#define fft_correlate FOR_ISA(fft_correlate)
+
+// Sides are powers of two between these.
+enum { FFT_SMALLEST = 16, FFT_LARGEST = 1024 };
+
+// A result is off by less than a half while the norms of samples and kernel multiply to less than
+// 2^FFT_EXACT_BITS (Percival's bound for 2^20 points).
+enum { FFT_EXACT_BITS = 44 };
+
+// A rectangle of doubles. The pitch is a multiple of 8 and rows can be used up to it.
+struct grid {
+    double *values;
+    size_t pitch, width, height;
+};
+
+struct fft_size {
+    size_t width, height;
+};
+
+// Of a spectrum, and of the scratch memory that fft_correlate takes.
+SHARED size_t fft_bytes(struct fft_size size) {
+    return 2 * sizeof(double) * size.width * size.height;
+}
+
+void fft_spectrum(struct fft_size size, struct grid kernel, void *spectrum);
+
+// Adds to `sums` the correlation of `samples` with a kernel. One complex transform does two real
+// ones, so the rows from `split` on are a second half: `sums` may have up to 2 * split rows, and
+// each half's samples must fit the size. Results are rounded to multiples of `unit` unless it is 0.
+void fft_correlate(struct fft_size size, struct grid samples, size_t split, const void *spectrum,
+                   double unit, struct grid sums, void *scratch);
+
+#endif

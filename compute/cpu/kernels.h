@@ -1,0 +1,89 @@
+// The CPU kernels. Those in typed/ are compiled for each sample type and instruction set, and those
+// in isa/ for each instruction set. They run on one thread, and neither allocate nor fail.
+#ifndef PIXGAUGE_CPU_KERNELS_H
+#define PIXGAUGE_CPU_KERNELS_H
+
+#include "compute/backend.h"
+#include "compute/rules/score.h"
+
+// A reduction takes at most this many samples at once, which keeps its counters narrow.
+enum { MAX_SPAN = 1 << 16 };
+
+// Consecutive samples of a plane.
+struct span {
+    const struct plane *plane;
+    uint32_t start, count;
+};
+
+struct typed_kernels {
+    void (*extract)(const struct extract_task *task, struct rectangle part);
+    // Zeroes the mask where a sample equals `value`.
+    void (*exclude)(const void *samples, size_t count, double value, uint8_t *mask);
+    void (*to_doubles)(const void *samples, size_t count, double pivot, double *values);
+
+    struct extremes (*extremes)(struct span span);
+    // Writes the indexes of the first `wanted` samples that equal `value`. There must be as many.
+    void (*locate)(struct span span, double value, uint32_t wanted, uint32_t *indexes);
+    struct moments (*moments)(struct span span, double scale);
+    // Adds to `counts`. The span may be of any length.
+    void (*bins)(struct span span, const struct bin_rule *rule, uint32_t *counts);
+    // One line for each row or column of `part`, reduced over at most MAX_SPAN samples.
+    void (*lines)(const struct lines_task *task, struct rectangle part, struct line *lines);
+    struct changes (*changes)(const struct changes_task *task, struct span span);
+
+    // These are for finite samples. `window` and `pattern` are one row of one channel.
+    void (*widen_range)(const void *samples, size_t count, struct sample_range *range);
+    size_t (*run_length)(const void *samples, size_t count, double value);
+    void (*add_direct_row)(const void *window, const void *pattern, const uint8_t *mask,
+                           size_t count, struct direct_sums *sums);
+    double (*absolute_difference)(const void *window, const void *pattern, const uint8_t *mask,
+                                  size_t count);
+};
+
+// How one search is cut up. A tile is a rectangle of positions; a section, one of the template.
+struct search_plan {
+    const struct search_task *task;
+    const struct typed_kernels *typed;
+    const struct scorer *scorer;
+    uint32_t tile_width, tile_height;
+    size_t scratch_bytes;
+
+    uint32_t section_width, section_height, section_columns, section_rows;
+    uint32_t fft_width, fft_height;        // 0 where products are summed directly.
+    size_t prepared_bytes, prepared_count; // What tiles can share: this many parts of this size.
+    uint8_t *prepared;                     // The parts, or NULL if each tile makes its own.
+};
+
+// A way to score tiles. Scratch memory is aligned to 64 bytes.
+struct scorer {
+    void (*plan)(struct search_plan *plan);
+    void (*prepare)(const struct search_plan *plan, size_t part, uint8_t *scratch);
+    void (*score)(const struct search_plan *plan, struct rectangle tile, uint8_t *scratch,
+                  double *scores, size_t pitch);
+};
+
+struct cpu_kernels {
+    const struct typed_kernels *typed[SAMPLE_TYPE_COUNT];
+    const struct scorer *products, *packed, *absolute;
+};
+
+static inline const void *sample_at(const void *samples, enum sample_type type, size_t index) {
+    return (const uint8_t *)samples + index * sample_traits[type].size;
+}
+
+static inline const void *scene_at(const struct scene *scene, uint32_t channel, size_t x,
+                                   size_t y) {
+    return sample_at(scene->channels[channel], scene->type, y * scene->width + x);
+}
+
+static inline const void *pattern_at(const struct pattern *pattern, uint32_t channel, size_t x,
+                                     size_t y) {
+    size_t row = (size_t)channel * pattern->height + y;
+    return sample_at(pattern->samples, pattern->type, row * pattern->width + x);
+}
+
+static inline const uint8_t *pattern_mask_row(const struct pattern *pattern, size_t y) {
+    return pattern->mask ? pattern->mask + y * pattern->width : NULL;
+}
+
+#endif

@@ -1,0 +1,24 @@
+// Compiled once for each TYPE and ISA.
+#include "compute/cpu/typed/bins.h"
+#include "compute/cpu/typed/changes.h"
+#include "compute/cpu/typed/extremes.h"
+#include "compute/cpu/typed/ingest.h"
+#include "compute/cpu/typed/lines.h"
+#include "compute/cpu/typed/moments.h"
+#include "compute/cpu/typed/windows.h"
+
+const struct typed_kernels FOR_ISA(JOIN(typed, TYPE)) = {
+    .extract = extract,
+    .exclude = exclude,
+    .to_doubles = to_doubles,
+    .extremes = extremes,
+    .locate = locate,
+    .moments = moments,
+    .bins = bins,
+    .lines = lines,
+    .changes = changes,
+    .widen_range = widen_range,
+    .run_length = run_length,
+    .add_direct_row = add_direct_row,
+    .absolute_difference = absolute_difference,
+};

@@ -1,0 +1,207 @@
+#include "compute/match/template.h"
+
+#include "compute/rules/score.h"
+
+static double luma_of(enum sample_type type, const double rgb[3]) {
+    if (sample_traits[type].is_real)
+        return luma_of_reals(rgb[0], rgb[1], rgb[2]);
+    return (double)luma_of_wide((int64_t)rgb[0], (int64_t)rgb[1], (int64_t)rgb[2]);
+}
+
+static double blend(enum sample_type type, double color, double alpha, uint8_t background) {
+    double opaque = sample_opaque(type), behind = background * opaque / 255;
+    double cover = fmin(fmax(alpha / opaque, 0), 1);
+    double mixed = cover == 0 ? behind : color * cover + behind * (1 - cover);
+    return sample_traits[type].is_real ? mixed : floor(mixed + 0.5);
+}
+
+// The compared channels of one pixel.
+static void read_pixel(const struct image *image, struct background background, bool luma,
+                       uint32_t x, uint32_t y, double *values) {
+    uint32_t colors = image_colors(image);
+    for (uint32_t channel = 0; channel < colors; channel++)
+        values[channel] = image_sample(image, x, y, channel);
+    if (background.given) {
+        double alpha = image_sample(image, x, y, colors);
+        for (int channel = 2; channel >= 0; channel--)
+            values[channel] = blend(image->type, values[colors == 3 ? channel : 0], alpha,
+                                    background.rgb[channel]);
+    }
+    if ((luma && colors == 3) || (background.given && colors == 1))
+        values[0] = luma_of(image->type, values);
+}
+
+static void mask_from_image(const struct image *source, uint8_t *mask) {
+    for (uint32_t y = 0; y < source->height; y++) {
+        for (uint32_t x = 0; x < source->width; x++)
+            *mask++ = image_sample(source, x, y, 0) != 0 ? 255 : 0;
+    }
+}
+
+static void mask_from_alpha(const struct image *image, uint8_t *mask) {
+    uint32_t alpha = image->channels - 1;
+    double highest = -INFINITY;
+    for (uint32_t y = 0; y < image->height; y++) {
+        for (uint32_t x = 0; x < image->width; x++)
+            highest = fmax(highest, image_sample(image, x, y, alpha));
+    }
+    for (uint32_t y = 0; y < image->height; y++) {
+        for (uint32_t x = 0; x < image->width; x++)
+            *mask++ = image_sample(image, x, y, alpha) == highest ? 255 : 0;
+    }
+}
+
+bool template_cut_out(struct arena *arena, const struct match_template *source,
+                      struct background background, bool luma, struct pattern *pattern,
+                      struct error *error) {
+    const struct image *image = source->image, *mask_image = source->mask;
+    if (mask_image && (mask_image->width != image->width || mask_image->height != image->height))
+        return FAIL(error, ERROR_INCOMPATIBLE_IMAGES,
+                    "The template's mask is %ux%u but the template is %ux%u. They must be the same "
+                    "size.",
+                    mask_image->width, mask_image->height, image->width, image->height);
+    background.given &= image->has_alpha;
+    if (background.given && image_colors(image) != 1 && image_colors(image) != 3)
+        return FAIL(error, ERROR_INCOMPATIBLE_IMAGES,
+                    "template_background needs a grey or RGB template, but this one has %u "
+                    "channels that are not alpha.",
+                    image_colors(image));
+
+    size_t size = (size_t)image->width * image->height;
+    uint32_t channels = luma ? 1 : image_colors(image);
+    bool masked = mask_image || (image->has_alpha && !background.given);
+    uint8_t *mask = masked ? arena_allocate(arena, size) : NULL;
+    void *samples = arena_zeroed(arena, size * channels, sample_traits[image->type].size);
+    if (!samples || (masked && !mask))
+        return false;
+    if (mask_image)
+        mask_from_image(mask_image, mask);
+    else if (masked)
+        mask_from_alpha(image, mask);
+
+    double values[MAX_CHANNELS] = {0};
+    for (uint32_t y = 0, index = 0; y < image->height; y++) {
+        for (uint32_t x = 0; x < image->width; x++, index++) {
+            if (masked && !mask[index])
+                continue;
+            read_pixel(image, background, luma, x, y, values);
+            for (uint32_t channel = 0; channel < channels; channel++)
+                sample_write(image->type, samples, (ptrdiff_t)(channel * size + index),
+                             values[channel]);
+        }
+    }
+    *pattern = (struct pattern){.type = image->type,
+                                .width = image->width,
+                                .height = image->height,
+                                .channel_count = channels,
+                                .samples = samples,
+                                .mask = mask};
+    return true;
+}
+
+SHARED void sum_channel_of(enum sample_type type, const struct pattern *pattern, size_t start,
+                           struct pattern_channel *channel) {
+    size_t size = (size_t)pattern->width * pattern->height;
+    double first = sample_read(type, pattern->samples, (ptrdiff_t)(start + pattern->first));
+    struct pattern_channel sums = {
+        .sums.pivot = sums_are_exact(type) ? 0 : first, .min = first, .max = first};
+    for (size_t index = 0; index < size; index++) {
+        if (pattern->mask && !pattern->mask[index])
+            continue;
+        double value = sample_read(type, pattern->samples, (ptrdiff_t)(start + index));
+        sums.min = LESSER(sums.min, value);
+        sums.max = GREATER(sums.max, value);
+        if (sums_are_exact(type)) {
+            sums.exact_sum += (int64_t)value;
+            sums.exact_squares += (int64_t)value * (int64_t)value;
+        } else {
+            sums.sums.sum += value - first;
+            sums.sums.squares += (value - first) * (value - first);
+        }
+    }
+    *channel = sums;
+}
+
+static void sum_channel(const struct pattern *pattern, uint32_t index,
+                        struct pattern_channel *channel) {
+    size_t start = (size_t)pattern->width * pattern->height * index;
+    if (pattern->type == SAMPLE_U8)
+        sum_channel_of(SAMPLE_U8, pattern, start, channel);
+    else
+        sum_channel_of(pattern->type, pattern, start, channel);
+
+    if (sums_are_exact(pattern->type)) {
+        int64_t sum = channel->exact_sum, squares = channel->exact_squares;
+        channel->sums = (struct pivoted_sums){0, (double)sum, (double)squares};
+        channel->energy =
+            moments_of_integers(pattern->method, pattern->count, sum, squares, squares, channel)
+                .energy;
+    } else {
+        channel->energy = energy_of(pattern->method, pattern->count, channel->sums);
+    }
+    channel->total = channel->sums.sum + pattern->count * channel->sums.pivot;
+}
+
+static bool check_scorable(const struct pattern *pattern, struct error *error) {
+    double magnitude = 0, variation = 0;
+    for (uint32_t index = 0; index < pattern->channel_count; index++) {
+        const struct pattern_channel *channel = &pattern->channels[index];
+        if (isnan(channel->total) || !isfinite(channel->min) || !isfinite(channel->max))
+            return FAIL(error, ERROR_NON_FINITE_SAMPLES,
+                        "The template has NaN or infinite samples. Leave them out with a "
+                        "template_mask.");
+        magnitude = fmax(magnitude, fmax(-channel->min, channel->max));
+        variation = fmax(variation, channel->max - channel->min);
+    }
+    if (magnitude > MAX_MATCH_MAGNITUDE)
+        return FAIL(error, ERROR_TOO_LARGE,
+                    "The template has a sample of magnitude %g, and match takes up to %g. Scale "
+                    "the samples down.",
+                    magnitude, MAX_MATCH_MAGNITUDE);
+    double signal = pattern->method.centered ? variation : magnitude;
+    if (signal > 0 && signal < 1 / MAX_MATCH_MAGNITUDE)
+        return FAIL(error, ERROR_FLAT_TEMPLATE,
+                    "The template's samples span only %g, and match needs %g. Scale them up.",
+                    signal, 1 / MAX_MATCH_MAGNITUDE);
+    if (!pattern->method.normalized || pattern->method.distance)
+        return true;
+    if (signal == 0 && pattern->method.centered)
+        return FAIL(error, ERROR_FLAT_TEMPLATE,
+                    "The compared pixels of the template are all one colour, which zncc cannot "
+                    "score. Use method=ssd, or for a one-colour icon with transparency, "
+                    "template_background=RRGGBB.");
+    return signal > 0 || FAIL(error, ERROR_FLAT_TEMPLATE,
+                              "The compared pixels of the template are all zero, which ncc cannot "
+                              "score. Use method=ssd.");
+}
+
+bool pattern_prepare(struct arena *arena, struct method method, struct pattern *pattern,
+                     struct error *error) {
+    uint32_t size = pattern->width * pattern->height;
+    pattern->method = method;
+    pattern->count = size;
+    if (pattern->mask) {
+        uint32_t count = 0;
+        for (uint32_t index = 0; index < size; index++)
+            count += pattern->mask[index] & 1;
+        if (!count)
+            return FAIL(error, ERROR_FLAT_TEMPLATE,
+                        "The template's mask is zero everywhere, so there is nothing to compare. "
+                        "Pixels are compared where the mask is not zero.");
+        pattern->count = count;
+        pattern->first =
+            (uint32_t)((const uint8_t *)memchr(pattern->mask, 255, size) - pattern->mask);
+        pattern->mask = count < size ? pattern->mask : NULL;
+    }
+    struct pattern_channel *channels =
+        ARENA_NEW(arena, struct pattern_channel, pattern->channel_count);
+    if (!channels)
+        return false;
+    pattern->channels = channels;
+    pattern->energy = 0;
+    for (uint32_t index = 0; index < pattern->channel_count; index++) {
+        sum_channel(pattern, index, &channels[index]);
+        pattern->energy += channels[index].energy;
+    }
+    return check_scorable(pattern, error);
+}

@@ -1,0 +1,237 @@
+#include "compute/planes.h"
+
+#include <stdlib.h>
+
+#include "compute/survey.h"
+
+// Uploads that are remembered, so that the channels of an image, and the mask and reference that
+// the images of a request share, cross the bus once.
+enum { RECENT_UPLOADS = 8 };
+
+struct upload {
+    const uint8_t *host;
+    size_t bytes;
+    const uint8_t *copy;
+};
+
+static const uint8_t *upload_once(struct batch *batch, const uint8_t *host, size_t bytes) {
+    struct upload known = {host, bytes, NULL};
+    const struct upload *uploads = batch->uploads.items;
+    size_t count = batch->uploads.count;
+    for (size_t age = 1; age <= LESSER(count, RECENT_UPLOADS) && !known.copy; age++) {
+        if (uploads[count - age].host != host || uploads[count - age].bytes != bytes)
+            continue;
+        known.copy = uploads[count - age].copy;
+        if (age == 1)
+            return known.copy;
+    }
+    if (!known.copy)
+        known.copy = batch->lane->call->upload(batch->lane, host, bytes);
+    struct upload *entry = LIST_PUSH(&batch->uploads, &batch->lane->host, struct upload);
+    if (!entry)
+        return NULL;
+    *entry = known;
+    return known.copy;
+}
+
+// Uploads the bytes that `region` spans, and returns where its first pixel is in the copy.
+static const uint8_t *upload_region(struct batch *batch, const struct image *image,
+                                    struct rectangle region) {
+    const uint8_t *corner = image->origin + region.x * image->x_step + region.y * image->y_step;
+    ptrdiff_t reaches[] = {(region.width - 1) * image->x_step, (region.height - 1) * image->y_step,
+                           (image->channels - 1) * image->channel_step};
+    ptrdiff_t before = 0, bytes = sample_traits[image->type].size;
+    for (size_t axis = 0; axis < COUNT_OF(reaches); axis++) {
+        before += GREATER(0, -reaches[axis]);
+        bytes += labs(reaches[axis]);
+    }
+    const uint8_t *copy = upload_once(batch, corner - before, (size_t)bytes);
+    return copy ? copy + before : NULL;
+}
+
+static bool find_sources(struct batch *batch, const struct image *image, struct rectangle region,
+                         int channel, struct extract_task *task) {
+    struct lane *lane = batch->lane;
+    if (channel == CHANNEL_OPAQUE) {
+        void *opaque = ARENA_NEW(&lane->host, double, 1);
+        if (!opaque)
+            return false;
+        sample_write(image->type, opaque, 0, sample_opaque(image->type));
+        task->sources[0] = lane->call->upload(lane, opaque, sizeof(double));
+        return task->sources[0];
+    }
+    const uint8_t *corner = upload_region(batch, image, region);
+    if (!corner)
+        return false;
+    task->luma = channel == CHANNEL_LUMA && image_colors(image) == 3;
+    task->x_step = image->x_step;
+    task->y_step = image->y_step;
+    uint32_t first = (uint32_t)GREATER(channel, 0);
+    for (uint32_t index = 0; index < (task->luma ? 3 : 1); index++)
+        task->sources[index] = corner + image_channel_offset(image, first + index);
+    return true;
+}
+
+// Whether the source is a plane as it stands, as a grey image usually is.
+static bool needs_no_copy(const struct batch *batch, const struct extract_task *task) {
+    ptrdiff_t size = sample_traits[task->type].size;
+    return !task->luma && task->inside.width == task->width &&
+           task->inside.height == task->height && task->x_step == size &&
+           task->y_step == size * task->width &&
+           (uintptr_t)task->sources[0] % batch->lane->plane_alignment == 0;
+}
+
+bool planes_extract(struct batch *batch, const struct image *image, struct rectangle region,
+                    int channel, struct padding padding, struct plane *plane) {
+    struct lane *lane = batch->lane;
+    struct extract_task task = {
+        .type = image->type,
+        .inside = {padding.left, padding.top, region.width, region.height},
+        .width = padding.left + region.width + padding.right,
+        .height = padding.top + region.height + padding.bottom,
+    };
+    if (!find_sources(batch, image, region, channel, &task))
+        return false;
+    *plane = (struct plane){task.sources[0], NULL, task.width, task.height, task.type};
+    if (needs_no_copy(batch, &task))
+        return true;
+
+    size_t bytes = (size_t)plane_size(plane) * sample_traits[task.type].size;
+    plane->samples = task.samples = lane->call->allocate(lane, bytes);
+    struct extract_task *entry = LIST_PUSH(&batch->extractions, &lane->host, struct extract_task);
+    if (entry)
+        *entry = task;
+    return entry && task.samples;
+}
+
+bool planes_check_luma(const struct image *image, const char *role, struct error *error) {
+    if (image_colors(image) == 1 || image_colors(image) == 3)
+        return true;
+    return FAIL(error, ERROR_INCOMPATIBLE_IMAGES,
+                "color=gray needs a grey or RGB picture, but the %s has %u channels that are not "
+                "alpha. Leave the parameter out.",
+                role, image_colors(image));
+}
+
+static bool extract_selected(struct batch *batch, const struct item *item,
+                             const struct image *image, int channel, struct plane *plane) {
+    return planes_extract(batch, image, item->region, channel, (struct padding){0}, plane);
+}
+
+static void add_exclusion(struct exclude_task *task, const struct plane *plane, double value) {
+    task->exclusions[task->exclusion_count++] =
+        (struct exclusion){plane->samples, plane->type, value};
+    task->size = plane_size(plane);
+}
+
+static bool exclude_zeros(struct batch *batch, const struct item *item, const struct image *image,
+                          uint32_t channel, struct exclude_task *task) {
+    struct plane plane;
+    if (!extract_selected(batch, item, image, (int)channel, &plane))
+        return false;
+    add_exclusion(task, &plane, 0);
+    return true;
+}
+
+// A value that no finite sample can equal needs no mask.
+static void exclude_nodata(const struct selection *selection, const struct image *image,
+                           const struct plane *plane, struct exclude_task *task) {
+    bool given = selection->nodata_source == NODATA_GIVEN;
+    if (!given && (selection->nodata_source == NODATA_NONE || !image->has_nodata))
+        return;
+    double value = given ? selection->nodata : image->nodata;
+    const struct sample_traits *traits = &sample_traits[image->type];
+    if (image->type == SAMPLE_F32)
+        value = (float)value;
+    if (value >= traits->lowest && value <= traits->highest &&
+        (traits->is_real || value == floor(value)))
+        add_exclusion(task, plane, value);
+}
+
+static const uint8_t *make_mask(struct batch *batch, struct exclude_task task) {
+    struct lane *lane = batch->lane;
+    task.mask = lane->call->allocate(lane, task.size);
+    struct exclude_task *entry = LIST_PUSH(&batch->exclusions, &lane->host, struct exclude_task);
+    if (entry)
+        *entry = task;
+    return entry ? task.mask : NULL;
+}
+
+// What leaves out whole pixels: the mask image, and alpha where it is a mask.
+static bool exclude_pixels(struct batch *batch, struct item *item,
+                           const struct image *const *images, size_t image_count,
+                           struct exclude_task *task) {
+    const struct selection *selection = &item->query->selection;
+    const struct image *mask = selection->mask;
+    if (mask && (mask->width != item->image->width || mask->height != item->image->height))
+        return FAIL(&item->error, ERROR_INCOMPATIBLE_IMAGES,
+                    "The mask is %ux%u but the image is %ux%u. They must be the same size.",
+                    mask->width, mask->height, item->image->width, item->image->height);
+    if (mask && !exclude_zeros(batch, item, mask, 0, task))
+        return false;
+    for (size_t index = 0; index < image_count; index++) {
+        const struct image *image = images[index];
+        if (selection->alpha_as_mask && image->has_alpha &&
+            !exclude_zeros(batch, item, image, image->channels - 1, task))
+            return false;
+    }
+    return true;
+}
+
+static bool select_channels(struct batch *batch, struct item *item,
+                            const struct image *const *images, size_t image_count,
+                            struct channel **selected, uint32_t *count) {
+    const struct selection *selection = &item->query->selection;
+    bool any_alpha = false;
+    for (size_t side = 0; side < image_count; side++) {
+        any_alpha |= images[side]->has_alpha;
+        if (selection->gray &&
+            !planes_check_luma(images[side], side ? "reference" : "image", &item->error))
+            return false;
+    }
+    struct exclude_task pixels = {0};
+    if (!exclude_pixels(batch, item, images, image_count, &pixels))
+        return false;
+    *count =
+        selection->gray ? 1 : image_colors(images[0]) + (any_alpha && !selection->alpha_as_mask);
+    *selected = survey_add_channels(batch, *count);
+    const uint8_t *pixel_mask = NULL;
+
+    for (uint32_t index = 0; *selected && index < *count; index++) {
+        struct channel *channel = &(*selected)[index];
+        struct exclude_task samples = pixels;
+        for (size_t side = 0; side < image_count; side++) {
+            int source = selection->gray                  ? CHANNEL_LUMA
+                         : index < images[side]->channels ? (int)index
+                                                          : CHANNEL_OPAQUE;
+            struct plane *plane = side ? &channel->reference : &channel->plane;
+            if (!extract_selected(batch, item, images[side], source, plane))
+                return false;
+            exclude_nodata(selection, images[side], plane, &samples);
+        }
+        if (samples.exclusion_count > pixels.exclusion_count)
+            channel->plane.mask = make_mask(batch, samples);
+        else if (pixels.exclusion_count)
+            channel->plane.mask = pixel_mask = pixel_mask ? pixel_mask : make_mask(batch, pixels);
+    }
+    return !batch->lane->error.code;
+}
+
+bool planes_select(struct batch *batch, struct item *item) {
+    return item->channels ||
+           select_channels(batch, item, &item->image, 1, &item->channels, &item->channel_count);
+}
+
+bool planes_select_pair(struct batch *batch, struct item *item, const struct image *reference,
+                        struct channel **channels, uint32_t *count) {
+    const struct image *images[] = {item->image, reference};
+    return select_channels(batch, item, images, COUNT_OF(images), channels, count);
+}
+
+bool planes_ingest(struct batch *batch) {
+    struct lane *lane = batch->lane;
+    const struct list *extractions = &batch->extractions, *exclusions = &batch->exclusions;
+    return (!extractions->count ||
+            lane->call->extract(lane, extractions->items, extractions->count)) &&
+           (!exclusions->count || lane->call->exclude(lane, exclusions->items, exclusions->count));
+}

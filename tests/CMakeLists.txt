@@ -1,0 +1,4 @@
+pkg_check_modules(CUNIT REQUIRED IMPORTED_TARGET cunit)
+
+add_subdirectory(unit)
+add_subdirectory(decode)
