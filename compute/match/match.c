@@ -46,7 +46,7 @@ static bool plan_hunt(struct arena *arena, const struct task *task,
     const struct image *image = template->image;
     struct error *error = &hunt->result->error;
     bool luma = false;
-    if (!image) {
+    if (template->error->code) {
         *error = *template->error;
         return false;
     }

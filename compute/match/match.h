@@ -14,9 +14,9 @@ enum border {
 
 struct match_template {
     const char *name;
-    const struct image *image; // NULL if it could not be read, with the reason in `error`.
+    const struct image *image;
     const struct image *mask;  // Or NULL.
-    const struct error *error;
+    const struct error *error; // Holds an error if either of them could not be read.
 };
 
 struct background {

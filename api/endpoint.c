@@ -1,0 +1,22 @@
+#include "api/endpoint.h"
+
+#include <string.h>
+
+extern const struct endpoint minmax_endpoint, histogram_endpoint, stats_endpoint, profile_endpoint,
+    compare_endpoint, match_endpoint;
+
+static const struct endpoint analyze_endpoint = {.name = "analyze"};
+
+const struct endpoint *const endpoints[] = {
+    &minmax_endpoint,  &histogram_endpoint, &stats_endpoint,   &profile_endpoint,
+    &compare_endpoint, &match_endpoint,     &analyze_endpoint, NULL,
+};
+
+_Static_assert(COUNT_OF(endpoints) <= MAX_STEPS, "analyze must be able to run every operation");
+
+const struct endpoint *endpoint_named(const char *name) {
+    const struct endpoint *const *endpoint = endpoints;
+    while (*endpoint && strcasecmp((*endpoint)->name, name) != 0)
+        endpoint++;
+    return *endpoint;
+}

@@ -1,0 +1,165 @@
+#include "api/json.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static bool exceeds_room(struct writer *writer, size_t bytes) {
+    const struct reply_room *room = writer->room;
+    if (room && room->used + bytes > room->limit)
+        error_set(&writer->error, ERROR_TOO_LARGE,
+                  "The reply would be longer than the limit of %zu bytes. Send fewer images in one "
+                  "request, or ask for less of each.",
+                  room->limit);
+    return writer->error.code;
+}
+
+bool writer_charge(struct writer *writer, size_t bytes) {
+    if (writer->room)
+        writer->room->used += bytes;
+    return !exceeds_room(writer, 0);
+}
+
+static cJSON *add(struct writer *writer, cJSON *parent, const char *key, cJSON *node) {
+    if (key ? cJSON_AddItemToObjectCS(parent, key, node) : cJSON_AddItemToArray(parent, node))
+        return node;
+    cJSON_Delete(node);
+    fail_no_memory(&writer->error);
+    return NULL;
+}
+
+cJSON *json_object(struct writer *writer, cJSON *parent, const char *key) {
+    return add(writer, parent, key, cJSON_CreateObject());
+}
+
+cJSON *json_array(struct writer *writer, cJSON *parent, const char *key) {
+    return add(writer, parent, key, cJSON_CreateArray());
+}
+
+char *print_quantity(char *text, struct quantity value) {
+    return value.is_real ? print_real(text, value.real) : print_integer(text, value.integer);
+}
+
+void json_quantity(struct writer *writer, cJSON *parent, const char *key, struct quantity value) {
+    char text[NUMBER_BYTES + 1];
+    *print_quantity(text, value) = '\0';
+    add(writer, parent, key, cJSON_CreateRaw(text));
+}
+
+void json_integer(struct writer *writer, cJSON *parent, const char *key, int128 value) {
+    json_quantity(writer, parent, key, integer_quantity(value));
+}
+
+void json_real(struct writer *writer, cJSON *parent, const char *key, double value) {
+    json_quantity(writer, parent, key, real_quantity(value));
+}
+
+void json_bool(struct writer *writer, cJSON *parent, const char *key, bool value) {
+    add(writer, parent, key, cJSON_CreateBool(value));
+}
+
+void json_null(struct writer *writer, cJSON *parent, const char *key) {
+    add(writer, parent, key, cJSON_CreateNull());
+}
+
+// Gives `text`, which is from malloc, to a new node without the copy that cJSON would make.
+static void adopt(struct writer *writer, cJSON *parent, const char *key, int type, char *text) {
+    cJSON *node = text ? cJSON_CreateNull() : NULL;
+    if (node) {
+        node->type = type;
+        node->valuestring = text;
+    } else {
+        free(text);
+    }
+    add(writer, parent, key, node);
+}
+
+// The length of the UTF-8 sequence at `bytes`, or 0 if it is not one.
+static size_t sequence_length(const uint8_t *bytes) {
+    static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
+    if (*bytes < 0x80)
+        return 1;
+    size_t length = *bytes >= 0xf8   ? 0
+                    : *bytes >= 0xf0 ? 4
+                    : *bytes >= 0xe0 ? 3
+                    : *bytes >= 0xc0 ? 2
+                                     : 0;
+    uint32_t point = *bytes & 0x7fU >> length;
+    for (size_t index = 1; index < length; index++) {
+        if ((bytes[index] & 0xc0) != 0x80)
+            return 0;
+        point = point << 6 | (bytes[index] & 0x3f);
+    }
+    bool surrogate = point >= 0xd800 && point <= 0xdfff;
+    return point < least[length] || point > 0x10ffff || surrogate ? 0 : length;
+}
+
+void json_string(struct writer *writer, cJSON *parent, const char *key, const char *value) {
+    char *clean = malloc(3 * strlen(value) + 1), *end = clean;
+    while (clean && *value) {
+        size_t length = sequence_length((const uint8_t *)value);
+        end = length ? mempcpy(end, value, length) : mempcpy(end, "\xef\xbf\xbd", 3);
+        value += GREATER(length, 1);
+    }
+    if (clean)
+        *end = '\0';
+    adopt(writer, parent, key, cJSON_String, clean);
+}
+
+void json_long_array(struct writer *writer, cJSON *parent, const char *key, size_t count,
+                     char *(*print)(char *text, size_t index, void *context), void *context) {
+    enum { RUN = 4096, ELEMENT_BYTES = NUMBER_BYTES + 1 };
+    char *text = NULL;
+    size_t size = 1, capacity = 0, index = 0;
+    do {
+        size_t stop = LESSER(index + RUN, count),
+               needed = size + (stop - index) * ELEMENT_BYTES + 2;
+        if (exceeds_room(writer, size + 2 * (count - index))) {
+            free(text);
+            return;
+        }
+        if (needed > capacity) {
+            // After the first run, its size predicts the whole.
+            capacity = needed + (index ? (size / index + 2) * (count - stop) : 0);
+            char *grown = realloc(text, capacity);
+            if (!grown) {
+                free(text);
+                fail_no_memory(&writer->error);
+                return;
+            }
+            text = grown;
+        }
+        char *end = text + size;
+        for (; index < stop; index++) {
+            end = print(end, index, context);
+            *end++ = ',';
+        }
+        size = (size_t)(end - text);
+    } while (index < count);
+    text[0] = '[';
+    memcpy(text + size - (count > 0), "]", 2);
+    writer->charged += size;
+    writer_charge(writer, size);
+    adopt(writer, parent, key, cJSON_Raw, text);
+}
+
+static char *print_listed_real(char *text, size_t index, void *values) {
+    return print_real(text, ((const double *)values)[index]);
+}
+
+void json_reals(struct writer *writer, cJSON *parent, const char *key, const double *values,
+                size_t count) {
+    json_long_array(writer, parent, key, count, print_listed_real, (void *)values);
+}
+
+struct text json_finish(struct writer *writer, cJSON *root) {
+    // Sized for the long arrays, cJSON's buffer seldom has to grow.
+    int guess = (int)writer->charged + 1024;
+    struct text text = {writer->error.code ? NULL : cJSON_PrintBuffered(root, guess, false), 0};
+    cJSON_Delete(root);
+    text.size = text.data ? strlen(text.data) : 0;
+    if (text.data ? writer_charge(writer, text.size - LESSER(writer->charged, text.size))
+                  : fail_no_memory(&writer->error))
+        return text;
+    free(text.data);
+    return (struct text){0};
+}

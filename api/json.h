@@ -1,0 +1,59 @@
+// Builds replies with cJSON. A failure sticks in the writer and makes later calls do nothing, so
+// code that writes a reply needs no checks of its own.
+#ifndef PIXGAUGE_API_JSON_H
+#define PIXGAUGE_API_JSON_H
+
+#include <cjson/cJSON.h>
+#include <stdatomic.h>
+
+#include "api/number.h"
+#include "compute/base/error.h"
+#include "compute/ops/quantity.h"
+
+// The size limit of one reply, whose parts several threads may be writing.
+struct reply_room {
+    size_t limit;
+    atomic_size_t used;
+};
+
+struct writer {
+    struct reply_room *room; // Or NULL for no limit.
+    struct error error;
+    size_t charged; // The long arrays, which count against the limit as they are made.
+};
+
+// Bytes from malloc.
+struct text {
+    char *data;
+    size_t size;
+};
+
+// Counts `bytes` against the limit, and says whether the writer can go on.
+bool writer_charge(struct writer *writer, size_t bytes);
+
+// Each of these adds to `parent`: to an object under `key`, which must outlive it, or with a NULL
+// key to an array.
+cJSON *json_object(struct writer *writer, cJSON *parent, const char *key);
+cJSON *json_array(struct writer *writer, cJSON *parent, const char *key);
+void json_integer(struct writer *writer, cJSON *parent, const char *key, int128 value);
+void json_real(struct writer *writer, cJSON *parent, const char *key, double value);
+void json_quantity(struct writer *writer, cJSON *parent, const char *key, struct quantity value);
+void json_bool(struct writer *writer, cJSON *parent, const char *key, bool value);
+void json_null(struct writer *writer, cJSON *parent, const char *key);
+void json_reals(struct writer *writer, cJSON *parent, const char *key, const double *values,
+                size_t count);
+
+// Bytes that are not UTF-8 become U+FFFD.
+void json_string(struct writer *writer, cJSON *parent, const char *key, const char *value);
+
+// An array that is printed at once. `print` writes one element of up to NUMBER_BYTES, and is called
+// with ascending indexes.
+void json_long_array(struct writer *writer, cJSON *parent, const char *key, size_t count,
+                     char *(*print)(char *text, size_t index, void *context), void *context);
+
+char *print_quantity(char *text, struct quantity value);
+
+// Prints and frees `root`. The text is empty if the writer has failed.
+struct text json_finish(struct writer *writer, cJSON *root);
+
+#endif

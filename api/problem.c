@@ -1,0 +1,22 @@
+#include "api/problem.h"
+
+#define PROBLEM_ROW(constant, code, status, title)                                                 \
+    [ERROR_##constant] = {"urn:pixgauge:" code, code, title, status},
+
+static const struct problem {
+    const char *type, *code, *title;
+    unsigned status;
+} problems[] = {ERROR_TABLE(PROBLEM_ROW)};
+
+unsigned problem_status(enum error_code code) {
+    return problems[code].status;
+}
+
+void problem_write(struct writer *writer, cJSON *object, const struct error *error) {
+    const struct problem *problem = &problems[error->code];
+    json_string(writer, object, "type", problem->type);
+    json_string(writer, object, "title", problem->title);
+    json_integer(writer, object, "status", problem->status);
+    json_string(writer, object, "code", problem->code);
+    json_string(writer, object, "detail", error->detail);
+}

@@ -1,0 +1,112 @@
+#include "api/reply.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "api/problem.h"
+
+void tally_failure(struct tally *tally, const struct error *error) {
+    if (!tally->failed++)
+        tally->first_failure = *error;
+}
+
+static void describe_image(struct writer *writer, cJSON *object, const struct image *image) {
+    json_string(writer, object, "format", image->format);
+    json_integer(writer, object, "width", image->width);
+    json_integer(writer, object, "height", image->height);
+    json_integer(writer, object, "channels", image->channels);
+    json_string(writer, object, "dtype", sample_traits[image->type].name);
+    if (image->orientation > 1)
+        json_integer(writer, object, "orientation", image->orientation);
+    if (image->pages > 1)
+        json_integer(writer, object, "pages", image->pages);
+}
+
+static struct answer answer_for(const struct item *item, size_t step, struct writer *writer,
+                                struct tally *tally) {
+    tally->succeeded++;
+    return (struct answer){item->query->steps[step].options, item->results[step], item, writer,
+                           tally};
+}
+
+static struct text write_json(const struct request *request, const struct part *part,
+                              const struct item *item, struct writer *writer, struct tally *tally) {
+    cJSON *root = cJSON_CreateObject();
+    json_string(writer, root, "name", part->name);
+    if (item->image)
+        describe_image(writer, json_object(writer, root, "image"), item->image);
+    if (item->error.code) {
+        tally_failure(tally, &item->error);
+        problem_write(writer, json_object(writer, root, "error"), &item->error);
+    }
+    for (size_t step = 0; !item->error.code && step < request->query.step_count; step++) {
+        struct answer answer = answer_for(item, step, writer, tally);
+        request->steps[step]->write(&answer, json_array(writer, root, request->steps[step]->name));
+    }
+    return json_finish(writer, root);
+}
+
+void entry_write(struct entry *entry, const struct request *request, const struct part *part,
+                 const struct item *item, struct reply_room *room) {
+    struct writer writer = {.room = room};
+    if (request->renders && !item->error.code) {
+        struct answer answer = answer_for(item, 0, &writer, &entry->tally);
+        entry->text = request->endpoint->render(&answer, &entry->content_type);
+    } else {
+        entry->text = write_json(request, part, item, &writer, &entry->tally);
+    }
+    entry->is_fatal = writer.error.code;
+    if (entry->is_fatal)
+        entry->tally.first_failure = writer.error;
+}
+
+struct reply reply_problem(const struct error *error) {
+    struct writer writer = {0};
+    cJSON *root = cJSON_CreateObject();
+    problem_write(&writer, root, error);
+    return (struct reply){problem_status(error->code), "application/problem+json",
+                          json_finish(&writer, root)};
+}
+
+struct reply reply_json(struct writer *writer, cJSON *root) {
+    struct text body = json_finish(writer, root);
+    return body.data ? (struct reply){200, "application/json", body}
+                     : reply_problem(&writer->error);
+}
+
+// The entries are JSON already, and may be long, so they are copied once and not parsed.
+static struct reply join_results(const struct entry *entries, size_t count, size_t failed) {
+    size_t size = 32 + NUMBER_BYTES;
+    for (size_t index = 0; index < count; index++)
+        size += entries[index].text.size + 1;
+    char *body = malloc(size);
+    if (!body) {
+        struct error error = {0};
+        fail_no_memory(&error);
+        return reply_problem(&error);
+    }
+    char *end = stpcpy(body, "{\"results\":[");
+    for (size_t index = 0; index < count; index++)
+        end = mempcpy(stpcpy(end, index ? "," : ""), entries[index].text.data,
+                      entries[index].text.size);
+    end = stpcpy(print_unsigned(stpcpy(end, "],\"failed\":"), failed), "}\n");
+    return (struct reply){200, "application/json", {body, (size_t)(end - body)}};
+}
+
+struct reply reply_join(struct entry *entries, size_t count) {
+    const struct entry *fatal = NULL;
+    size_t succeeded = 0, failed = 0;
+    for (const struct entry *entry = entries; entry < entries + count; entry++) {
+        succeeded += entry->tally.succeeded;
+        failed += entry->tally.failed;
+        fatal = !fatal && entry->is_fatal ? entry : fatal;
+    }
+    if (!fatal && succeeded && entries->content_type)
+        return (struct reply){200, entries->content_type, entries->text};
+    struct reply reply = fatal || !succeeded
+                             ? reply_problem(&(fatal ? fatal : entries)->tally.first_failure)
+                             : join_results(entries, count, failed);
+    for (size_t index = 0; index < count; index++)
+        free(entries[index].text.data);
+    return reply;
+}

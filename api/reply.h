@@ -1,0 +1,33 @@
+// A reply is written one image at a time, on any threads, and joined at the end.
+#ifndef PIXGAUGE_API_REPLY_H
+#define PIXGAUGE_API_REPLY_H
+
+#include "api/endpoint.h"
+
+struct reply {
+    unsigned status;
+    const char *content_type;
+    struct text body; // The receiver frees it. Empty only if there was no memory for an error.
+};
+
+// One image's share of a reply.
+struct entry {
+    struct text text;
+    const char *content_type; // Of a rendered file.
+    struct tally tally;
+    bool is_fatal; // Its failure is the whole request's, as when the reply is too long.
+};
+
+// `item` has the image's results or its error, and no image if that could not be decoded.
+void entry_write(struct entry *entry, const struct request *request, const struct part *part,
+                 const struct item *item, struct reply_room *room);
+
+// Frees the entries' texts.
+struct reply reply_join(struct entry *entries, size_t count);
+
+struct reply reply_problem(const struct error *error);
+
+// Prints and frees `root`.
+struct reply reply_json(struct writer *writer, cJSON *root);
+
+#endif

@@ -1,0 +1,17 @@
+// The backend that computes on an NVIDIA GPU.
+#ifndef PIXGAUGE_CUDA_BACKEND_H
+#define PIXGAUGE_CUDA_BACKEND_H
+
+#include "compute/backend.h"
+
+struct cuda_settings {
+    size_t host_memory;   // The budget of its host pool, which is pinned.
+    size_t device_memory; // 0 for most of what is free.
+};
+
+// Uses the first visible device. On failure, `absent` tells a machine with no NVIDIA driver or
+// device from one whose GPU does not work.
+struct backend *cuda_backend_open(const struct cuda_settings *settings, bool *absent,
+                                  struct error *error);
+
+#endif

@@ -1,0 +1,86 @@
+#include "server/body.h"
+
+#include <ctype.h>
+#include <microhttpd.h>
+#include <string.h>
+
+#include "api/parameter.h"
+#include "server/multipart.h"
+
+bool body_reserve(struct body *body, uint64_t size, struct error *error) {
+    if (size > body->limit)
+        return FAIL(error, ERROR_TOO_LARGE,
+                    "The body has %ju bytes or more, and the limit is %ju. Send less at a time, or "
+                    "raise the server's --max-body.",
+                    size, body->limit);
+    if (size <= body->room)
+        return true;
+    struct buffer larger;
+    size_t room = GREATER(size, LESSER(2 * body->room, body->limit));
+    if (!pool_acquire(body->pool, room, &larger, error))
+        return false;
+    if (body->size)
+        memcpy(larger.data, body->buffer.data, body->size);
+    buffer_release(&body->buffer);
+    body->buffer = larger;
+    body->room = room;
+    return true;
+}
+
+bool body_append(struct body *body, const char *bytes, size_t size, struct error *error) {
+    if (!body_reserve(body, body->size + size, error))
+        return false;
+    memcpy(body->buffer.data + body->size, bytes, size);
+    body->size += size;
+    return true;
+}
+
+static bool has_type(const char *content_type, const char *type) {
+    size_t length = strlen(type);
+    return content_type && strncasecmp(content_type, type, length) == 0 &&
+           strchr("; \t", content_type[length]);
+}
+
+// curl labels every body a form unless told otherwise, so the bytes decide: "name=" and then text.
+static bool is_form(struct slice bytes) {
+    size_t index = 0;
+    while (index < bytes.size &&
+           (isalpha((unsigned char)bytes.data[index]) || bytes.data[index] == '_'))
+        index++;
+    if (!index || index == bytes.size || bytes.data[index] != '=')
+        return false;
+    while (index < bytes.size &&
+           (isprint((unsigned char)bytes.data[index]) || isspace((unsigned char)bytes.data[index])))
+        index++;
+    return index == bytes.size;
+}
+
+static struct slice unescaped(char *text) {
+    for (char *plus = text; (plus = strchr(plus, '+'));)
+        *plus = ' ';
+    return (struct slice){text, MHD_http_unescape(text)};
+}
+
+static bool read_form(struct request *request, struct slice bytes) {
+    char *rest = copy_trimmed(&request->arena, bytes.data, bytes.size);
+    for (char *value; (value = strsep(&rest, "&"));) {
+        char *name = strsep(&value, "=");
+        if (value && *value && !request_add_field(request, unescaped(name), unescaped(value)))
+            return false;
+    }
+    return !request->error.code;
+}
+
+bool body_read(const struct body *body, const char *content_type, struct request *request) {
+    struct slice bytes = {(const char *)body->buffer.data, body->size};
+    if (!bytes.size)
+        return true;
+    if (has_type(content_type, "multipart/form-data"))
+        return multipart_read(request, content_type, bytes);
+    if (has_type(content_type, "application/json"))
+        return request_add_json(request, bytes);
+    if (has_type(content_type, "application/x-www-form-urlencoded") &&
+        !request_field(request, "width") && is_form(bytes))
+        return read_form(request, bytes);
+    return request_add_part(request, ROLE_IMAGE, (struct slice){"", 0}, bytes, false);
+}

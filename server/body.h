@@ -1,0 +1,23 @@
+// A request's body: gathered into one pooled buffer, then read by its content type.
+#ifndef PIXGAUGE_SERVER_BODY_H
+#define PIXGAUGE_SERVER_BODY_H
+
+#include "api/request.h"
+
+// Set the first two members and zero the rest. The owner releases `buffer`.
+struct body {
+    struct pool *pool;
+    uint64_t limit;
+    struct buffer buffer;
+    size_t size, room;
+};
+
+// Makes room for a body of this size in all.
+bool body_reserve(struct body *body, uint64_t size, struct error *error);
+
+bool body_append(struct body *body, const char *bytes, size_t size, struct error *error);
+
+// Adds the body's images and parameters to the request. `content_type` may be NULL.
+bool body_read(const struct body *body, const char *content_type, struct request *request);
+
+#endif

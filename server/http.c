@@ -1,0 +1,207 @@
+#include "server/http.h"
+
+#include <errno.h>
+#include <microhttpd.h>
+#include <netinet/in.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "server/call.h"
+#include "server/headers.h"
+#include "server/routes.h"
+
+enum {
+    // libmicrohttpd clears this much after each request, and reads bodies in halves of it.
+    CONNECTION_BYTES = 128 << 10,
+    // A refused body up to this size is still read, or clients that are busy sending it would see a
+    // broken pipe and not the reason.
+    DRAIN_BYTES = 1 << 30,
+    IDLE_SECONDS = 75, // Longer than the 60 of common load balancers.
+    SPARE_FILES = 256,
+};
+
+struct exchange {
+    struct call call; // The request's error is the exchange's.
+    struct MHD_Connection *connection;
+    const struct route *route;
+    uint64_t drained;
+    bool admitted;
+};
+
+static enum MHD_Result respond(struct exchange *exchange, struct reply reply) {
+    struct MHD_Response *response =
+        MHD_create_response_from_buffer(reply.body.size, reply.body.data, MHD_RESPMEM_MUST_FREE);
+    if (!response) {
+        free(reply.body.data);
+        return MHD_NO;
+    }
+    const struct call *call = &exchange->call;
+    headers_add(response, exchange->connection, &reply, call->service->backend->name,
+                exchange->admitted ? &call->timing : NULL);
+    if (reply.status == MHD_HTTP_METHOD_NOT_ALLOWED)
+        MHD_add_response_header(response, "Allow", route_methods(exchange->route));
+    enum MHD_Result result = MHD_queue_response(exchange->connection, reply.status, response);
+    MHD_destroy_response(response);
+    return result;
+}
+
+static enum MHD_Result refuse(struct exchange *exchange) {
+    return respond(exchange, reply_problem(&exchange->call.request.error));
+}
+
+static enum MHD_Result add_argument(void *request, enum MHD_ValueKind kind, const char *name,
+                                    size_t name_size, const char *value, size_t value_size) {
+    (void)kind;
+    if (!name_size && !value_size)
+        return MHD_YES;
+    return request_add_field(request, (struct slice){name, name_size},
+                             (struct slice){value ? value : "", value_size})
+               ? MHD_YES
+               : MHD_NO;
+}
+
+static void resume(struct call *call) {
+    MHD_resume_connection(((struct exchange *)call)->connection);
+}
+
+// The headers are in. A reply now closes the connection, so one is given only to spare an upload.
+static enum MHD_Result begin(struct exchange *exchange, const char *path, const char *method) {
+    struct MHD_Connection *connection = exchange->connection;
+    struct call *call = &exchange->call;
+    const struct settings *settings = call->service->settings;
+    struct pool *pool = call->service->backend->host_pool;
+    struct request *request = &call->request;
+    const char *length_text = header(connection, "Content-Length");
+    uint64_t length = length_text ? strtoull(length_text, NULL, 10) : 0;
+
+    request_open(request, NULL, pool, settings->max_pixels);
+    call->body = (struct body){pool, .limit = settings->max_body};
+    call->content_type = header(connection, "Content-Type");
+    call->done = resume;
+    exchange->route = route_find(path, &request->endpoint);
+    if ((route_is_public(exchange->route) ||
+         headers_authorize(connection, settings->api_key, &request->error)) &&
+        route_check(exchange->route, path, method, &request->error) && request->endpoint &&
+        headers_check_encoding(connection, &request->error) &&
+        body_reserve(&call->body, length, &request->error))
+        MHD_get_connection_values_n(connection, MHD_GET_ARGUMENT_KIND, add_argument, request);
+
+    bool can_spare_upload = header(connection, "Expect") || length > DRAIN_BYTES;
+    return request->error.code && can_spare_upload ? refuse(exchange) : MHD_YES;
+}
+
+static enum MHD_Result receive(struct exchange *exchange, const char *bytes, size_t size) {
+    struct call *call = &exchange->call;
+    struct error *error = &call->request.error;
+    if (call->request.endpoint && !error->code && body_append(&call->body, bytes, size, error))
+        return MHD_YES;
+    buffer_release(&call->body.buffer);
+    exchange->drained += size;
+    return exchange->drained > DRAIN_BYTES ? MHD_NO : MHD_YES;
+}
+
+// The body is in, or the connection has been resumed with the call's reply.
+static enum MHD_Result conclude(struct exchange *exchange) {
+    struct call *call = &exchange->call;
+    if (exchange->admitted) {
+        struct reply reply = call->reply;
+        call->reply.body = (struct text){0};
+        return respond(exchange, reply);
+    }
+    if (call->request.error.code)
+        return refuse(exchange);
+    if (!call->request.endpoint)
+        return respond(exchange, route_answer(exchange->route, call->service));
+    exchange->admitted = service_admit(call->service, &call->request.error);
+    if (!exchange->admitted)
+        return refuse(exchange);
+    MHD_suspend_connection(exchange->connection);
+    call_start(call);
+    return MHD_YES;
+}
+
+static enum MHD_Result handle(void *service, struct MHD_Connection *connection, const char *path,
+                              const char *method, const char *version, const char *bytes,
+                              size_t *size, void **state) {
+    struct exchange *exchange = *state;
+    (void)version;
+    if (!exchange) {
+        if (!(*state = exchange = calloc(1, sizeof *exchange)))
+            return MHD_NO;
+        exchange->connection = connection;
+        exchange->call.service = service;
+        return begin(exchange, path, method);
+    }
+    size_t received = *size;
+    *size = 0;
+    return received ? receive(exchange, bytes, received) : conclude(exchange);
+}
+
+static void end_exchange(void *service, struct MHD_Connection *connection, void **state,
+                         enum MHD_RequestTerminationCode reason) {
+    struct exchange *exchange = *state;
+    (void)connection, (void)reason;
+    if (!exchange)
+        return;
+    call_release_input(&exchange->call);
+    free(exchange->call.reply.body.data);
+    if (exchange->admitted)
+        service_leave(service);
+    free(exchange);
+    *state = NULL;
+}
+
+// Done here, and not by libmicrohttpd, to be able to say why it failed.
+static int open_listener(const struct address *address, unsigned *port, struct error *error) {
+    struct sockaddr_storage bound = address->socket;
+    in_port_t *bound_port = &((struct sockaddr_in *)&bound)->sin_port; // The same place in IPv6.
+    socklen_t size = sizeof bound;
+    int listener = socket(bound.ss_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0), on = 1;
+    if (listener >= 0 && setsockopt(listener, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on) == 0 &&
+        bind(listener, (struct sockaddr *)&bound, size) == 0 && listen(listener, SOMAXCONN) == 0 &&
+        getsockname(listener, (struct sockaddr *)&bound, &size) == 0) {
+        *port = ntohs(*bound_port);
+        return listener;
+    }
+    error_set(error, ERROR_BACKEND_FAILURE, "Cannot listen on %s:%u: %s.", address->host,
+              ntohs(*bound_port), strerror(errno));
+    if (listener >= 0)
+        close(listener);
+    return -1;
+}
+
+static unsigned connection_limit(void) {
+    struct rlimit files = {0};
+    getrlimit(RLIMIT_NOFILE, &files);
+    files.rlim_cur = LESSER(files.rlim_max, 1 << 16);
+    setrlimit(RLIMIT_NOFILE, &files);
+    return (unsigned)(GREATER(files.rlim_cur, 2 * SPARE_FILES) - SPARE_FILES);
+}
+
+struct MHD_Daemon *http_start(struct service *service, unsigned *port, struct error *error) {
+    int listener = open_listener(&service->settings->listen, port, error);
+    if (listener < 0)
+        return NULL;
+    struct MHD_OptionItem options[] = {
+        {MHD_OPTION_LISTEN_SOCKET, listener, NULL},
+        {MHD_OPTION_THREAD_POOL_SIZE, (intptr_t)GREATER(service->settings->threads, 2), NULL},
+        {MHD_OPTION_CONNECTION_MEMORY_LIMIT, CONNECTION_BYTES, NULL},
+        {MHD_OPTION_CONNECTION_LIMIT, connection_limit(), NULL},
+        {MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS, NULL},
+        {MHD_OPTION_NOTIFY_COMPLETED, (intptr_t)end_exchange, service},
+        {MHD_OPTION_END, 0, NULL},
+    };
+    struct MHD_Daemon *daemon =
+        MHD_start_daemon(MHD_USE_EPOLL_INTERNAL_THREAD | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL,
+                         handle, service, MHD_OPTION_ARRAY, options, MHD_OPTION_END);
+    if (!daemon)
+        error_set(error, ERROR_BACKEND_FAILURE, "Cannot start the HTTP threads: %s.",
+                  strerror(errno));
+    return daemon;
+}
+
+void http_stop(struct MHD_Daemon *daemon) {
+    MHD_stop_daemon(daemon);
+}
