@@ -1,0 +1,13 @@
+// Conversions of runs of stored samples. No source needs to be aligned.
+#ifndef PIXGAUGE_DECODE_CONVERT_H
+#define PIXGAUGE_DECODE_CONVERT_H
+
+#include "compute/sample.h"
+
+// Reverses the bytes of each sample of 2, 4 or 8 bytes. The target may be the source.
+void swap_bytes(uint8_t *target, const uint8_t *source, size_t count, unsigned size);
+
+// IEEE 754 half floats to floats, exactly.
+void widen_halves(float *target, const uint8_t *source, size_t count, bool big_endian);
+
+#endif
