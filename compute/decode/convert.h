@@ -10,4 +10,9 @@ void swap_bytes(uint8_t *target, const uint8_t *source, size_t count, unsigned s
 // IEEE 754 half floats to floats, exactly.
 void widen_halves(float *target, const uint8_t *source, size_t count, bool big_endian);
 
+// Spreads samples of 1 to 31 bits, packed from the high bit down, over the integer `type`. Signed
+// samples keep their sign, and unsigned ones are multiplied by `scale`.
+void unpack_bits(uint8_t *target, enum sample_type type, const uint8_t *source, size_t count,
+                 unsigned bits, unsigned scale);
+
 #endif

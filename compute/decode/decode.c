@@ -5,10 +5,11 @@
 #include <string.h>
 
 #include "compute/decode/reader.h"
+#include "compute/decode/text.h"
 
 enum { MAX_SIGNATURES = 10 };
 
-// The first bytes of a file, in which '?' stands for any byte.
+// The first bytes of a file, in which '?' stands for any byte and ' ' for any white space.
 struct signature {
     const char *pattern;
     size_t length;
@@ -28,6 +29,14 @@ struct format {
 static const struct format formats[] = {
     {"raw", "raw", .read = read_raw},
     {"png", "PNG", read_png, .signatures = {BEGINS("\x89PNG")}},
+    {"jpeg", "JPEG", read_jpeg, .signatures = {BEGINS("\xff\xd8\xff")}},
+    {"tiff", "TIFF", read_tiff, .has_pages = true,
+     .signatures = {BEGINS("II*\0"), BEGINS("MM\0*"), BEGINS("II+\0"), BEGINS("MM\0+")}},
+    {"webp", "WebP", read_webp, .signatures = {BEGINS("RIFF????WEBP")}},
+    {"bmp", "BMP", read_bmp, .signatures = {BEGINS("BM?????????????\0\0\0")}},
+    {"pnm", "PNM", read_pnm,
+     .signatures = {BEGINS("P1 "), BEGINS("P2 "), BEGINS("P3 "), BEGINS("P4 "), BEGINS("P5 "),
+                    BEGINS("P6 "), BEGINS("P7 "), BEGINS("Pf "), BEGINS("PF ")}},
     {"npy", ".npy", read_npy, .signatures = {BEGINS("\x93NUMPY")}},
     {.title = "AVIF", .signatures = {BEGINS("????ftypavi"), BEGINS("????ftypmif1????mif1avif")}},
     {.title = "HEIC",
@@ -46,9 +55,11 @@ static const struct format svg_format = {.title = "SVG"};
 static bool begins_with(const uint8_t *bytes, size_t size, struct signature signature) {
     if (!signature.length || size < signature.length)
         return false;
-    for (size_t index = 0; index < signature.length; index++)
-        if (signature.pattern[index] != '?' && (uint8_t)signature.pattern[index] != bytes[index])
+    for (size_t index = 0; index < signature.length; index++) {
+        uint8_t wanted = (uint8_t)signature.pattern[index];
+        if (wanted == ' ' ? !is_space(bytes[index]) : wanted != '?' && wanted != bytes[index])
             return false;
+    }
     return true;
 }
 

@@ -1,8 +1,12 @@
-// PNG by libpng's low-level interface; the simplified one alters samples.
+// PNG. libpng reads the header, by its low-level interface since the simplified one alters samples.
+// The pixels of plain files are inflated by libdeflate and unfiltered here; libpng reads the rest.
+#include <libdeflate.h>
 #include <png.h>
 #include <string.h>
 
+#include "compute/decode/convert.h"
 #include "compute/decode/png_chunks.h"
+#include "compute/decode/png_filters.h"
 
 // libpng inflates whatever follows the last row, so a file may not have much there.
 enum { MAX_SURPLUS_BYTES = 64 << 10 };
@@ -85,10 +89,57 @@ static bool read_rows(struct png_reader *reader) {
     return true;
 }
 
+// Whether the stored pixels are those of the image, but for their byte order.
+static bool is_plain(const struct png_reader *reader) {
+    return png_get_interlace_type(reader->png, reader->info) == PNG_INTERLACE_NONE &&
+           png_get_bit_depth(reader->png, reader->info) >= 8 &&
+           png_get_channels(reader->png, reader->info) == reader->decoding->image->channels;
+}
+
+// Succeeds only if the data has exactly `size` bytes and the right Adler-32.
+static bool inflate_data(struct png_reader *reader, uint8_t *target, size_t size) {
+    struct libdeflate_decompressor *inflater = libdeflate_alloc_decompressor();
+    if (!inflater)
+        return fail_no_memory(reader->decoding->error);
+    struct buffer joined = {0};
+    const uint8_t *data = join_png_data(reader->decoding, &reader->chunks, &joined);
+    bool done = data && libdeflate_zlib_decompress(inflater, data, reader->chunks.data_size, target,
+                                                   size, NULL) == LIBDEFLATE_SUCCESS;
+    buffer_release(&joined);
+    libdeflate_free_decompressor(inflater);
+    return done;
+}
+
+// The rows are inflated into the end of the image's storage and unfiltered towards its start. If
+// the data is irregular this fails with no error, and libpng tells a harmless surplus from damage.
+static bool read_plain_rows(struct png_reader *reader) {
+    struct decoding *decoding = reader->decoding;
+    struct image *image = decoding->image;
+    size_t row_bytes = image->y_step, filtered_bytes = (row_bytes + 1) * image->height;
+    size_t lead = row_bytes * LESSER(image->height, UNFILTER_BAND_ROWS);
+    if (!pool_acquire(decoding->options->pool, lead + filtered_bytes, &image->storage,
+                      decoding->error))
+        return false;
+    uint8_t *pixels = image->storage.data;
+    if (!inflate_data(reader, pixels + lead, filtered_bytes) ||
+        !unfilter_png_rows(pixels, pixels + lead, row_bytes, image->height, image->x_step)) {
+        image_release(image);
+        return false;
+    }
+    if (image->type == SAMPLE_U16)
+        swap_bytes(pixels, pixels, image_bytes(image) / 2, 2);
+    image->origin = pixels;
+    return true;
+}
+
 static bool read_guarded(struct png_reader *reader) {
     if (setjmp(png_jmpbuf(reader->png)))
         return false;
-    return read_header(reader) && read_rows(reader);
+    if (!read_header(reader))
+        return false;
+    if (is_plain(reader) && read_plain_rows(reader))
+        return true;
+    return !reader->decoding->error->code && read_rows(reader);
 }
 
 bool read_png(struct decoding *decoding) {

@@ -1,0 +1,21 @@
+// Stored colour models to grey or RGB. Each function changes the decoded image, whatever its steps,
+// and carries any further channels along.
+#ifndef PIXGAUGE_DECODE_COLOR_H
+#define PIXGAUGE_DECODE_COLOR_H
+
+#include "compute/decode/reader.h"
+
+// Red, green, blue and an unused byte.
+typedef uint8_t palette_entry[4];
+
+// The first channel is an index: u8, or u16 if it is the only one. The palette has an entry for
+// every index that can occur.
+bool expand_palette(struct decoding *decoding, const palette_entry *palette);
+
+// The first four channels are u8 or u16 inks, from 0 to `full`; if `inverted`, 0 is full ink.
+bool cmyk_to_rgb(struct decoding *decoding, uint32_t full, bool inverted);
+
+// Takes the first channel from `white`. The image must own its samples.
+void invert_grey(struct image *image, double white);
+
+#endif

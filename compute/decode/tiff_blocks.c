@@ -1,0 +1,173 @@
+#include "compute/decode/tiff_blocks.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "compute/decode/convert.h"
+
+struct grid {
+    bool is_tiled;
+    uint32_t width, height; // Of a block, in pixels.
+    uint32_t across, down, count;
+    uint32_t samples; // Of one pixel in a block.
+    size_t row_bytes;
+};
+
+struct block {
+    uint32_t plane;
+    struct rectangle area; // The part that is inside the image.
+    size_t bytes;          // Once decompressed.
+};
+
+static struct grid grid_of(const struct tiff_file *file, const struct tiff_layout *layout) {
+    const struct image *image = file->decoding->image;
+    struct grid grid = {.is_tiled = TIFFIsTiled(file->tiff), .width = image->width};
+    if (grid.is_tiled) {
+        TIFFGetField(file->tiff, TIFFTAG_TILEWIDTH, &grid.width);
+        TIFFGetField(file->tiff, TIFFTAG_TILELENGTH, &grid.height);
+    } else {
+        TIFFGetFieldDefaulted(file->tiff, TIFFTAG_ROWSPERSTRIP, &grid.height);
+        grid.height = LESSER(grid.height, image->height);
+    }
+    // libtiff opens no page whose blocks are empty or too many to count.
+    grid.across = divide_up(image->width, grid.width);
+    grid.down = divide_up(image->height, grid.height);
+    grid.count = grid.is_tiled ? TIFFNumberOfTiles(file->tiff) : TIFFNumberOfStrips(file->tiff);
+    grid.samples = layout->is_planar ? 1 : image->channels;
+    grid.row_bytes = divide_up((size_t)grid.width * grid.samples * layout->bits, 8);
+    return grid;
+}
+
+static struct block block_at(const struct tiff_file *file, const struct grid *grid,
+                             uint32_t index) {
+    const struct image *image = file->decoding->image;
+    uint32_t x = index % grid->across * grid->width;
+    uint32_t y = index / grid->across % grid->down * grid->height;
+    uint32_t rows = LESSER(grid->height, image->height - y);
+    return (struct block){
+        index / grid->across / grid->down,
+        {x, y, LESSER(grid->width, image->width - x), rows},
+        grid->is_tiled ? TIFFTileSize64(file->tiff) : TIFFVStripSize64(file->tiff, rows),
+    };
+}
+
+// The most bytes that one stored byte can stand for. The last is no bound, but is twice what
+// Zstandard reaches on a flat image.
+static uint64_t max_ratio(uint16_t compression) {
+    switch (compression) {
+    case COMPRESSION_NONE:
+        return 1;
+    case COMPRESSION_PACKBITS:
+        return 64;
+    case COMPRESSION_DEFLATE:
+    case COMPRESSION_ADOBE_DEFLATE:
+    case COMPRESSION_JPEG:
+        return DEFLATE_MAX_RATIO;
+    case COMPRESSION_LZW:
+        return 4096;
+    default:
+        return 1 << 16;
+    }
+}
+
+bool check_tiff_blocks(struct tiff_file *file, const struct tiff_layout *layout) {
+    // Old-style JPEG keeps its data where the tags of the blocks need not say.
+    if (layout->compression == COMPRESSION_OJPEG)
+        return require_size(file->decoding,
+                            image_bytes(file->decoding->image) / max_ratio(COMPRESSION_JPEG));
+    struct grid grid = grid_of(file, layout);
+    const char *kind = grid.is_tiled ? "tile" : "strip";
+    for (uint32_t index = 0; index < grid.count; index++) {
+        uint64_t offset = TIFFGetStrileOffset(file->tiff, index);
+        uint64_t stored = TIFFGetStrileByteCount(file->tiff, index);
+        size_t bytes = block_at(file, &grid, index).bytes;
+        if (!offset && !stored)
+            return CORRUPT(file->decoding,
+                           "its %s %u of %u has no data (a sparse GeoTIFF must be rewritten "
+                           "without SPARSE_OK)",
+                           kind, index, grid.count);
+        if (stored < divide_up(bytes, max_ratio(layout->compression)))
+            return CORRUPT(file->decoding, "its %s %u has %" PRIu64 " bytes, too few to hold %zu",
+                           kind, index, stored, bytes);
+        stored = layout->compression == COMPRESSION_NONE ? bytes : stored;
+        if (!require_size(file->decoding, LESSER(offset, INT64_MAX) + LESSER(stored, INT64_MAX)))
+            return false;
+    }
+    return true;
+}
+
+// Whether the file holds the samples as the image does, in one piece.
+static bool is_one_piece(const struct tiff_file *file, const struct tiff_layout *layout,
+                         const struct grid *grid) {
+    uint16_t fill_order;
+    TIFFGetFieldDefaulted(file->tiff, TIFFTAG_FILLORDER, &fill_order);
+    if (layout->compression != COMPRESSION_NONE || fill_order != FILLORDER_MSB2LSB)
+        return false;
+    uint64_t offset = TIFFGetStrileOffset(file->tiff, 0);
+    for (uint32_t index = 0; index < grid->count; index++) {
+        if (TIFFGetStrileOffset(file->tiff, index) != offset)
+            return false;
+        offset += block_at(file, grid, index).bytes;
+    }
+    return true;
+}
+
+// libtiff has put samples of 16, 24, 32 and 64 bits in the host's byte order.
+static void place_row(uint8_t *target, enum sample_type type, uint8_t *source, size_t count,
+                      const struct tiff_layout *layout) {
+    if (layout->bits == 8 * sample_traits[type].size) {
+        memcpy(target, source, count * sample_traits[type].size);
+    } else if (type == SAMPLE_F32) {
+        widen_halves((float *)target, source, count, false);
+    } else {
+        if (layout->bits == 24)
+            TIFFSwabArrayOfTriples(source, (tmsize_t)count);
+        unpack_bits(target, type, source, count, layout->bits, layout->scale);
+    }
+}
+
+// With no `scratch`, the block is decompressed straight into the image.
+static bool read_block(struct tiff_file *file, const struct tiff_layout *layout,
+                       const struct grid *grid, uint32_t index, uint8_t *scratch) {
+    const struct image *image = file->decoding->image;
+    struct block block = block_at(file, grid, index);
+    uint8_t *target = image->storage.data + block.plane * image->channel_step +
+                      block.area.y * image->y_step + block.area.x * image->x_step;
+    uint8_t *decoded = scratch ? scratch : target;
+    tmsize_t bytes =
+        (tmsize_t)(grid->row_bytes * (grid->is_tiled ? grid->height : block.area.height));
+    // Some codecs stop early and say nothing; what the buffer held before must not show.
+    memset(decoded, 0, bytes);
+    tmsize_t read = grid->is_tiled ? TIFFReadEncodedTile(file->tiff, index, decoded, bytes)
+                                   : TIFFReadEncodedStrip(file->tiff, index, decoded, bytes);
+    if (!check_tiff_file(file, read == bytes))
+        return false;
+    for (uint32_t row = 0; scratch && row < block.area.height; row++)
+        place_row(target + row * image->y_step, image->type, scratch + row * grid->row_bytes,
+                  (size_t)block.area.width * grid->samples, layout);
+    return true;
+}
+
+bool read_tiff_blocks(struct tiff_file *file, const struct tiff_layout *layout) {
+    struct decoding *decoding = file->decoding;
+    struct image *image = decoding->image;
+    struct grid grid = grid_of(file, layout);
+    if (layout->is_planar) {
+        image->x_step = sample_traits[image->type].size;
+        image->y_step = image->x_step * image->width;
+        image->channel_step = image->y_step * image->height;
+    }
+    bool is_direct = !grid.is_tiled && layout->bits == 8 * sample_traits[image->type].size;
+    if (is_direct && !layout->must_be_copy && is_one_piece(file, layout, &grid))
+        return adopt_samples(decoding, TIFFGetStrileOffset(file->tiff, 0),
+                             TIFFIsBigEndian(file->tiff));
+
+    struct buffer scratch = {0};
+    bool done = acquire_pixels(decoding) &&
+                (is_direct || pool_acquire(decoding->options->pool, grid.row_bytes * grid.height,
+                                           &scratch, decoding->error));
+    for (uint32_t index = 0; done && index < grid.count; index++)
+        done = read_block(file, layout, &grid, index, scratch.data);
+    buffer_release(&scratch);
+    return done;
+}

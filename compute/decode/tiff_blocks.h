@@ -1,0 +1,20 @@
+// The strips or tiles of a TIFF page, both called blocks here, to the image's samples.
+#ifndef PIXGAUGE_DECODE_TIFF_BLOCKS_H
+#define PIXGAUGE_DECODE_TIFF_BLOCKS_H
+
+#include "compute/decode/tiff_file.h"
+
+struct tiff_layout {
+    uint16_t bits, compression;
+    bool is_planar;
+    unsigned scale;    // The factor for samples of fewer than 8 bits.
+    bool must_be_copy; // The caller will change the samples in place.
+};
+
+// Checks, before memory is taken, that every block is in the file and could hold its pixels.
+bool check_tiff_blocks(struct tiff_file *file, const struct tiff_layout *layout);
+
+// Reads the samples as they are stored. The image must have its shape.
+bool read_tiff_blocks(struct tiff_file *file, const struct tiff_layout *layout);
+
+#endif
