@@ -59,6 +59,9 @@ bool request_add_field(struct request *request, struct slice name, struct slice 
     struct field field = {copy_trimmed(&request->arena, name.data, LESSER(name.size, 100)), NULL};
     if (!field.name)
         return false;
+    if (memchr(name.data, '\0', name.size))
+        return FAIL(&request->error, ERROR_UNKNOWN_PARAMETER,
+                    "No parameter has a NUL in its name, as \"%s\" does.", field.name);
     if (request->fields.count == MAX_FIELDS)
         return FAIL(&request->error, ERROR_TOO_LARGE, "A request takes up to %d parameters.",
                     MAX_FIELDS);
@@ -121,9 +124,9 @@ static bool decode_base64(struct part *part, struct pool *pool) {
         return false;
     if (!base64_decode_update(&context, &size, part->decoded_base64.data, text.size, text.data))
         return FAIL(&part->error, ERROR_MALFORMED_REQUEST,
-                    "\"%.40s\" is not base64 or a base64 data: URI. Send the file's bytes, as the "
+                    "\"%.*s\" is not base64 or a base64 data: URI. Send the file's bytes, as the "
                     "server fetches no URL and reads no path.",
-                    part->bytes.data);
+                    (int)LESSER(part->bytes.size, 40), part->bytes.data);
     part->bytes = (struct slice){(const char *)part->decoded_base64.data, size};
     return true;
 }

@@ -59,8 +59,17 @@ static bool parse(struct request *request, struct slice body) {
                     "The JSON body has more than %d values. Send pixels as base64, not as a list "
                     "of numbers.",
                     MAX_JSON_VALUES);
+    // cJSON would end a string at a NUL, and what stands before it would pass for the whole.
+    if (memchr(body.data, '\0', body.size) || memmem(body.data, body.size, "\\u0000", 6))
+        return FAIL(&request->error, ERROR_MALFORMED_REQUEST,
+                    "The body is sent as JSON, but it has a NUL. Send an image file under another "
+                    "Content-Type, and JSON in UTF-8.");
+    // After a comma that is the last byte, cJSON 1.7.15 reads one more.
+    size_t safe_size = body.size;
+    while (safe_size && body.data[safe_size - 1] == ',')
+        safe_size--;
     const char *end = body.data;
-    request->json = cJSON_ParseWithLengthOpts(body.data, body.size, &end, false);
+    request->json = cJSON_ParseWithLengthOpts(body.data, safe_size, &end, false);
     size_t parsed = (size_t)(end - body.data);
     while (request->json && parsed < body.size && body.data[parsed] &&
            strchr(" \t\r\n", body.data[parsed]))

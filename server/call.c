@@ -74,7 +74,7 @@ static bool prepare(struct call *call) {
     call->jobs = ARENA_NEW(&request->arena, struct image_job, count);
     call->entries = ARENA_NEW(&request->arena, struct entry, count);
     call->unfinished = count;
-    call->room.limit = MAX_REPLY_BYTES;
+    call->room.limit = service_reply_limit(call->service);
     return request_check_sides(request);
 }
 

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <microhttpd.h>
 #include <netinet/in.h>
+#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -11,6 +12,7 @@
 #include "server/call.h"
 #include "server/headers.h"
 #include "server/routes.h"
+#include "server/uploads.h"
 
 enum {
     // libmicrohttpd clears this much after each request, and reads bodies in halves of it.
@@ -22,9 +24,18 @@ enum {
     SPARE_FILES = 256,
 };
 
+struct http {
+    struct service *service;
+    struct MHD_Daemon *daemon;
+    struct uploads uploads;
+    atomic_size_t resuming; // Threads that still use the daemon, though their request may be over.
+};
+
 struct exchange {
     struct call call; // The request's error is the exchange's.
+    struct http *http;
     struct MHD_Connection *connection;
+    struct upload upload;
     const struct route *route;
     uint64_t drained;
     bool admitted;
@@ -63,7 +74,11 @@ static enum MHD_Result add_argument(void *request, enum MHD_ValueKind kind, cons
 }
 
 static void resume(struct call *call) {
-    MHD_resume_connection(((struct exchange *)call)->connection);
+    const struct exchange *exchange = (struct exchange *)call;
+    struct http *http = exchange->http;
+    http->resuming++;
+    MHD_resume_connection(exchange->connection);
+    http->resuming--;
 }
 
 // The headers are in. A reply now closes the connection, so one is given only to spare an upload.
@@ -88,6 +103,8 @@ static enum MHD_Result begin(struct exchange *exchange, const char *path, const 
         body_reserve(&call->body, length, &request->error))
         MHD_get_connection_values_n(connection, MHD_GET_ARGUMENT_KIND, add_argument, request);
 
+    uploads_add(&exchange->http->uploads, &exchange->upload,
+                MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd);
     bool can_spare_upload = header(connection, "Expect") || length > DRAIN_BYTES;
     return request->error.code && can_spare_upload ? refuse(exchange) : MHD_YES;
 }
@@ -105,6 +122,7 @@ static enum MHD_Result receive(struct exchange *exchange, const char *bytes, siz
 // The body is in, or the connection has been resumed with the call's reply.
 static enum MHD_Result conclude(struct exchange *exchange) {
     struct call *call = &exchange->call;
+    uploads_remove(&exchange->http->uploads, &exchange->upload);
     if (exchange->admitted) {
         struct reply reply = call->reply;
         call->reply.body = (struct text){0};
@@ -122,7 +140,7 @@ static enum MHD_Result conclude(struct exchange *exchange) {
     return MHD_YES;
 }
 
-static enum MHD_Result handle(void *service, struct MHD_Connection *connection, const char *path,
+static enum MHD_Result handle(void *http, struct MHD_Connection *connection, const char *path,
                               const char *method, const char *version, const char *bytes,
                               size_t *size, void **state) {
     struct exchange *exchange = *state;
@@ -131,7 +149,8 @@ static enum MHD_Result handle(void *service, struct MHD_Connection *connection, 
         if (!(*state = exchange = calloc(1, sizeof *exchange)))
             return MHD_NO;
         exchange->connection = connection;
-        exchange->call.service = service;
+        exchange->http = http;
+        exchange->call.service = exchange->http->service;
         return begin(exchange, path, method);
     }
     size_t received = *size;
@@ -139,16 +158,17 @@ static enum MHD_Result handle(void *service, struct MHD_Connection *connection, 
     return received ? receive(exchange, bytes, received) : conclude(exchange);
 }
 
-static void end_exchange(void *service, struct MHD_Connection *connection, void **state,
+static void end_exchange(void *unused, struct MHD_Connection *connection, void **state,
                          enum MHD_RequestTerminationCode reason) {
     struct exchange *exchange = *state;
-    (void)connection, (void)reason;
+    (void)unused, (void)connection, (void)reason;
     if (!exchange)
         return;
+    uploads_remove(&exchange->http->uploads, &exchange->upload);
     call_release_input(&exchange->call);
     free(exchange->call.reply.body.data);
     if (exchange->admitted)
-        service_leave(service);
+        service_leave(exchange->call.service);
     free(exchange);
     *state = NULL;
 }
@@ -180,28 +200,47 @@ static unsigned connection_limit(void) {
     return (unsigned)(GREATER(files.rlim_cur, 2 * SPARE_FILES) - SPARE_FILES);
 }
 
-struct MHD_Daemon *http_start(struct service *service, unsigned *port, struct error *error) {
-    int listener = open_listener(&service->settings->listen, port, error);
+static bool start_daemon(struct http *http, unsigned *port, struct error *error) {
+    const struct settings *settings = http->service->settings;
+    int listener = open_listener(&settings->listen, port, error);
     if (listener < 0)
-        return NULL;
+        return false;
     struct MHD_OptionItem options[] = {
         {MHD_OPTION_LISTEN_SOCKET, listener, NULL},
-        {MHD_OPTION_THREAD_POOL_SIZE, (intptr_t)GREATER(service->settings->threads, 2), NULL},
+        {MHD_OPTION_THREAD_POOL_SIZE, (intptr_t)GREATER(settings->threads, 2), NULL},
         {MHD_OPTION_CONNECTION_MEMORY_LIMIT, CONNECTION_BYTES, NULL},
         {MHD_OPTION_CONNECTION_LIMIT, connection_limit(), NULL},
         {MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS, NULL},
-        {MHD_OPTION_NOTIFY_COMPLETED, (intptr_t)end_exchange, service},
+        {MHD_OPTION_NOTIFY_COMPLETED, (intptr_t)end_exchange, NULL},
         {MHD_OPTION_END, 0, NULL},
     };
-    struct MHD_Daemon *daemon =
+    http->daemon =
         MHD_start_daemon(MHD_USE_EPOLL_INTERNAL_THREAD | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL,
-                         handle, service, MHD_OPTION_ARRAY, options, MHD_OPTION_END);
-    if (!daemon)
-        error_set(error, ERROR_BACKEND_FAILURE, "Cannot start the HTTP threads: %s.",
-                  strerror(errno));
-    return daemon;
+                         handle, http, MHD_OPTION_ARRAY, options, MHD_OPTION_END);
+    return http->daemon || FAIL(error, ERROR_BACKEND_FAILURE, "Cannot start the HTTP threads: %s.",
+                                strerror(errno));
 }
 
-void http_stop(struct MHD_Daemon *daemon) {
-    MHD_stop_daemon(daemon);
+struct http *http_start(struct service *service, unsigned *port, struct error *error) {
+    struct http *http = malloc(sizeof *http);
+    if (!http) {
+        fail_no_memory(error);
+        return NULL;
+    }
+    *http = (struct http){service, .uploads.lock = PTHREAD_MUTEX_INITIALIZER};
+    if (start_daemon(http, port, error))
+        return http;
+    free(http);
+    return NULL;
+}
+
+void http_sweep(struct http *http) {
+    uploads_sweep(&http->uploads);
+}
+
+void http_stop(struct http *http) {
+    while (http->resuming)
+        sched_yield();
+    MHD_stop_daemon(http->daemon);
+    free(http);
 }

@@ -4,12 +4,15 @@
 
 #include "server/service.h"
 
-struct MHD_Daemon;
+struct http;
 
 // Listens, and tells the port, which the system picks if the settings have 0.
-struct MHD_Daemon *http_start(struct service *service, unsigned *port, struct error *error);
+struct http *http_start(struct service *service, unsigned *port, struct error *error);
+
+// Ends the uploads whose clients have gone. Call it every second or so.
+void http_sweep(struct http *http);
 
 // No request may be admitted any longer.
-void http_stop(struct MHD_Daemon *daemon);
+void http_stop(struct http *http);
 
 #endif

@@ -37,10 +37,12 @@ static struct backend *open_backend(const struct settings *settings, struct erro
 }
 
 // Returns on a signal to stop, or with an error when the backend has died.
-static bool supervise(struct backend *backend, const sigset_t *stop_signals, struct error *error) {
+static bool supervise(struct backend *backend, struct http *http, const sigset_t *stop_signals,
+                      struct error *error) {
     for (unsigned seconds = 1; backend->is_alive(backend); seconds++) {
         if (sigtimedwait(stop_signals, NULL, &(struct timespec){.tv_sec = 1}) > 0)
             return true;
+        http_sweep(http);
         if (seconds % TRIM_SECONDS == 0) {
             backend->trim(backend);
             malloc_trim(0);
@@ -60,18 +62,18 @@ static bool drain(struct service *service) {
 
 static void serve(struct service *service, const sigset_t *stop_signals, struct error *error) {
     unsigned port = 0;
-    struct MHD_Daemon *daemon = http_start(service, &port, error);
-    if (!daemon)
+    struct http *http = http_start(service, &port, error);
+    if (!http)
         return;
     fprintf(stderr, "pixgauge: listening on http://%s:%u with the %s backend (%s)\n",
             service->settings->listen.host, port, service->backend->name, service->backend->device);
-    supervise(service->backend, stop_signals, error);
+    supervise(service->backend, http, stop_signals, error);
     if (!drain(service)) {
         // libmicrohttpd cannot be stopped with a connection suspended.
         fprintf(stderr, "pixgauge: exiting with requests unfinished after %d s\n", DRAIN_SECONDS);
         _exit(EXIT_FAILURE);
     }
-    http_stop(daemon);
+    http_stop(http);
 }
 
 static void run(const struct settings *settings, struct error *error) {
@@ -86,7 +88,7 @@ static void run(const struct settings *settings, struct error *error) {
     struct service service = {.settings = settings, .backend = open_backend(settings, error)};
     if (!service.backend)
         return;
-    service.scheduler = scheduler_start(service.backend, error);
+    service.scheduler = scheduler_start(service.backend, settings->memory, error);
     service.decoders = thread_pool_create((unsigned)settings->threads, "decode");
     if (service.scheduler && (service.decoders || fail_no_memory(error)))
         serve(&service, &stop_signals, error);

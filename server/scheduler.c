@@ -5,7 +5,7 @@
 
 #include "compute/base/clock.h"
 
-enum { MAX_BATCH_IMAGES = 256, QUEUE_BYTES = 256 << 20 };
+enum { MAX_BATCH_IMAGES = 256, MAX_QUEUE_BYTES = 256 << 20, QUEUE_SHARE = 8 };
 
 struct worker {
     struct scheduler *scheduler;
@@ -14,7 +14,7 @@ struct worker {
 };
 
 struct scheduler {
-    size_t batch_bytes;
+    size_t batch_bytes, queue_bytes;
     pthread_mutex_t lock;
     pthread_cond_t work_waits, room_is_free;
     struct job *first, *last;
@@ -29,7 +29,7 @@ void scheduler_submit(struct scheduler *scheduler, struct job *job) {
     job->queued_at = clock_seconds();
     job->next = NULL;
     pthread_mutex_lock(&scheduler->lock);
-    while (scheduler->queued_bytes > QUEUE_BYTES)
+    while (scheduler->queued_bytes > scheduler->queue_bytes)
         pthread_cond_wait(&scheduler->room_is_free, &scheduler->lock);
     bool was_empty = !scheduler->first;
     *(was_empty ? &scheduler->first : &scheduler->last->next) = job;
@@ -57,7 +57,7 @@ static size_t take_batch(struct scheduler *scheduler, struct item **items) {
         items[count++] = &job->item;
         bytes += size;
     }
-    if (scheduler->queued_bytes > QUEUE_BYTES)
+    if (scheduler->queued_bytes > scheduler->queue_bytes)
         pthread_cond_broadcast(&scheduler->room_is_free);
     scheduler->queued_bytes -= bytes;
     scheduler->counts.batches += count > 0;
@@ -98,13 +98,14 @@ static bool start_worker(struct scheduler *scheduler, struct backend *backend,
     return true;
 }
 
-struct scheduler *scheduler_start(struct backend *backend, struct error *error) {
+struct scheduler *scheduler_start(struct backend *backend, size_t memory, struct error *error) {
     struct scheduler *scheduler =
         calloc(1, sizeof *scheduler + backend->lane_count * sizeof(struct worker));
     if (!scheduler) {
         fail_no_memory(error);
         return NULL;
     }
+    scheduler->queue_bytes = LESSER(memory / QUEUE_SHARE, MAX_QUEUE_BYTES);
     scheduler->batch_bytes = backend->batch_bytes;
     pthread_mutex_init(&scheduler->lock, NULL);
     pthread_cond_init(&scheduler->work_waits, NULL);

@@ -20,7 +20,8 @@ struct scheduler_counts {
 
 struct scheduler;
 
-struct scheduler *scheduler_start(struct backend *backend, struct error *error);
+// Queued pixels take only a share of `memory`, so that a long batch does not starve its own work.
+struct scheduler *scheduler_start(struct backend *backend, size_t memory, struct error *error);
 
 // Finishes what is queued first.
 void scheduler_stop(struct scheduler *scheduler);

@@ -1,5 +1,7 @@
 #include "server/service.h"
 
+enum { MAX_REPLY_BYTES = 1 << 30 };
+
 static bool check_alive(struct service *service, struct error *error) {
     return service->backend->is_alive(service->backend) ||
            FAIL(error, ERROR_BACKEND_FAILURE,
@@ -27,6 +29,10 @@ void service_leave(struct service *service) {
     service->admitted--;
 }
 
+size_t service_reply_limit(const struct service *service) {
+    return LESSER(service->settings->memory, MAX_REPLY_BYTES);
+}
+
 static struct reply probe(struct service *service,
                           bool (*check)(struct service *, struct error *)) {
     struct writer writer = {0};
@@ -45,12 +51,13 @@ struct reply service_readiness(struct service *service) {
     return probe(service, check_ready);
 }
 
-static void write_limits(struct writer *writer, cJSON *limits, const struct settings *settings) {
+static void write_limits(struct writer *writer, cJSON *limits, const struct service *service) {
+    const struct settings *settings = service->settings;
     json_integer(writer, limits, "max_body", settings->max_body);
     json_integer(writer, limits, "max_pixels", settings->max_pixels);
     json_integer(writer, limits, "max_requests", settings->max_requests);
     json_integer(writer, limits, "memory", settings->memory);
-    json_integer(writer, limits, "max_reply", MAX_REPLY_BYTES);
+    json_integer(writer, limits, "max_reply", service_reply_limit(service));
     json_integer(writer, limits, "max_images", MAX_IMAGES);
     json_integer(writer, limits, "max_templates", MAX_TEMPLATES);
     json_integer(writer, limits, "max_channels", MAX_CHANNELS);
@@ -71,10 +78,11 @@ struct reply service_info(struct service *service) {
     list = json_array(&writer, root, "dtypes");
     for (size_t index = 0; index < SAMPLE_TYPE_COUNT; index++)
         json_string(&writer, list, NULL, sample_traits[index].name);
-    write_limits(&writer, json_object(&writer, root, "limits"), service->settings);
+    write_limits(&writer, json_object(&writer, root, "limits"), service);
 
     struct scheduler_counts counts = scheduler_counts(service->scheduler);
     cJSON *work = json_object(&writer, root, "work");
+    json_integer(&writer, work, "requests", service->admitted);
     json_integer(&writer, work, "images", counts.images);
     json_integer(&writer, work, "batches", counts.batches);
     return reply_json(&writer, root);

@@ -7,9 +7,6 @@
 #include "server/scheduler.h"
 #include "server/settings.h"
 
-// The longest reply, in bytes.
-enum { MAX_REPLY_BYTES = 1 << 30 };
-
 struct service {
     const struct settings *settings;
     struct backend *backend;
@@ -22,6 +19,9 @@ struct service {
 // Counts a request in, or says why it cannot be taken. Whoever is admitted must leave.
 bool service_admit(struct service *service, struct error *error);
 void service_leave(struct service *service);
+
+// The longest reply, in bytes.
+size_t service_reply_limit(const struct service *service);
 
 struct reply service_health(struct service *service);
 struct reply service_readiness(struct service *service);
