@@ -1,0 +1,7 @@
+file(GLOB sources CONFIGURE_DEPENDS *.c harness/*.c reference/*.c)
+add_executable(unit_tests ${sources} ${PROJECT_SOURCE_DIR}/api/number.c)
+target_link_libraries(unit_tests PRIVATE cpu PkgConfig::CUNIT)
+if(PIXGAUGE_CUDA)
+  target_link_libraries(unit_tests PRIVATE cuda)
+endif()
+add_test(NAME unit COMMAND unit_tests)
