@@ -138,7 +138,6 @@ static bool expand_runs(struct decoding *decoding, const struct header *header) 
 }
 
 static bool read_indexed(struct decoding *decoding, const struct header *header) {
-    const struct image *image = decoding->image;
     size_t entry_bytes = header->size == CORE_HEADER_BYTES ? 3 : 4;
     size_t palette_at = HEADER_AT + header->size;
     size_t colors = LESSER((header->pixels_at - palette_at) / entry_bytes, 1U << header->bits);
@@ -154,14 +153,11 @@ static bool read_indexed(struct decoding *decoding, const struct header *header)
     if (header->compression == PLAIN && header->bits == 8) {
         decoding->image->origin = rows;
         decoding->image->y_step = (ptrdiff_t)header->stride;
-    } else if (!acquire_pixels(decoding) || (has_runs(header) && !expand_runs(decoding, header))) {
+    } else if (!(has_runs(header) ? acquire_pixels(decoding) && expand_runs(decoding, header)
+                                  : unpack_rows(decoding, rows, header->stride, header->bits, 1))) {
         return false;
-    } else if (!has_runs(header)) {
-        for (size_t y = 0; y < image->height; y++)
-            unpack_bits(image->storage.data + y * image->width, SAMPLE_U8,
-                        rows + y * header->stride, image->width, header->bits, 1);
     }
-    return expand_palette(decoding, palette);
+    return expand_palette(decoding, palette, false);
 }
 
 // A field of fewer than 8 bits is scaled to the type's range, so that 5-6-5 white is white.

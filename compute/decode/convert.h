@@ -15,4 +15,9 @@ void widen_halves(float *target, const uint8_t *source, size_t count, bool big_e
 void unpack_bits(uint8_t *target, enum sample_type type, const uint8_t *source, size_t count,
                  unsigned bits, unsigned scale);
 
+// The scale that takes grey of 1, 2 or 4 bits to 0..255, and 1 for any other depth.
+static inline unsigned grey_scale(unsigned bits) {
+    return bits == 1 || bits == 2 || bits == 4 ? UINT8_MAX / ((1U << bits) - 1) : 1;
+}
+
 #endif

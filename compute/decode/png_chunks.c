@@ -11,9 +11,15 @@ static bool is_named(const uint8_t *chunk, const char *name) {
     return memcmp(chunk + NAME_OFFSET, name, 4) == 0;
 }
 
-static bool bears_on_result(const uint8_t *chunk) {
-    bool is_critical = !(chunk[NAME_OFFSET] & 0x20);
-    return is_critical || is_named(chunk, "tRNS") || is_named(chunk, "eXIf");
+// Editors leave wrong checksums on these, and nothing reads them. An unknown name is no excuse, as
+// it may be the damaged name of a chunk that matters.
+static bool is_annotation(const uint8_t *chunk) {
+    static const char names[][5] = {"iCCP", "sRGB", "gAMA", "cHRM", "sBIT", "bKGD",
+                                    "pHYs", "tIME", "tEXt", "zTXt", "iTXt"};
+    for (size_t index = 0; index < COUNT_OF(names); index++)
+        if (is_named(chunk, names[index]))
+            return true;
+    return false;
 }
 
 static bool is_intact(const uint8_t *chunk, size_t length) {
@@ -31,7 +37,7 @@ bool find_png_chunks(struct decoding *decoding, struct png_chunks *chunks) {
         size_t length = png_get_uint_32(chunk), end = offset + FRAME_BYTES + length;
         if (!require_size(decoding, end))
             return false;
-        if (bears_on_result(chunk) && !is_intact(chunk, length))
+        if (!is_annotation(chunk) && !is_intact(chunk, length))
             return CORRUPT(decoding, "the checksum of its %.4s chunk at byte %zu is wrong",
                            (const char *)chunk + NAME_OFFSET, offset);
         if (is_named(chunk, "IEND"))

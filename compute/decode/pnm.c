@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "compute/decode/color.h"
-#include "compute/decode/convert.h"
 #include "compute/decode/text.h"
 
 struct header {
@@ -135,12 +134,7 @@ static bool read_bytes(struct decoding *decoding, const struct header *header, s
 
     if (!is_bitmap(header))
         return adopt_samples(decoding, offset, header->big_endian) && check_top(decoding, header);
-    if (!acquire_pixels(decoding))
-        return false;
-    for (size_t y = 0; y < image->height; y++)
-        unpack_bits(image->storage.data + y * image->width, SAMPLE_U8,
-                    decoding->bytes + offset + y * row_bytes, image->width, 1, UINT8_MAX);
-    return true;
+    return unpack_rows(decoding, decoding->bytes + offset, row_bytes, 1, UINT8_MAX);
 }
 
 bool read_pnm(struct decoding *decoding) {

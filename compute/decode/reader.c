@@ -82,6 +82,17 @@ bool adopt_samples(struct decoding *decoding, size_t offset, bool big_endian) {
     return true;
 }
 
+bool unpack_rows(struct decoding *decoding, const uint8_t *rows, size_t stride, unsigned bits,
+                 unsigned scale) {
+    const struct image *image = decoding->image;
+    if (!acquire_pixels(decoding))
+        return false;
+    for (size_t y = 0; y < image->height; y++)
+        unpack_bits(image->storage.data + y * image->width, SAMPLE_U8, rows + y * stride,
+                    image->width, bits, scale);
+    return true;
+}
+
 void report_corrupt(struct decoding *decoding, const char *cause, ...) {
     char clause[240];
     va_list arguments;

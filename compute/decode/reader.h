@@ -44,6 +44,10 @@ bool acquire_pixels(struct decoding *decoding);
 // in the host's byte order.
 bool adopt_samples(struct decoding *decoding, size_t offset, bool big_endian);
 
+// Gives an image of one u8 channel its samples, from rows of packed ones, each times `scale`.
+bool unpack_rows(struct decoding *decoding, const uint8_t *rows, size_t stride, unsigned bits,
+                 unsigned scale);
+
 // Sets the orientation from an EXIF block, with or without its "Exif" prefix. A block that cannot
 // be understood leaves the image as it is.
 bool read_exif_orientation(struct decoding *decoding, const uint8_t *exif, size_t size);

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "compute/decode/color.h"
+#include "compute/decode/convert.h"
 #include "compute/decode/tiff_blocks.h"
 
 struct page {
@@ -36,11 +37,9 @@ static struct page read_tags(TIFF *tiff) {
     page.is_cmyk = page.photometric == PHOTOMETRIC_SEPARATED && page.samples >= 4 &&
                    short_tag(tiff, TIFFTAG_INKSET, INKSET_CMYK) == INKSET_CMYK;
     page.layout.must_be_copy = page.photometric == PHOTOMETRIC_MINISWHITE;
-    bool is_grey = page.photometric <= PHOTOMETRIC_MINISBLACK;
-    unsigned bits = page.layout.bits;
     bool is_scaled =
-        is_grey && page.sample_format != SAMPLEFORMAT_INT && (bits == 1 || bits == 2 || bits == 4);
-    page.layout.scale = is_scaled ? UINT8_MAX / ((1U << bits) - 1) : 1;
+        page.photometric <= PHOTOMETRIC_MINISBLACK && page.sample_format != SAMPLEFORMAT_INT;
+    page.layout.scale = is_scaled ? grey_scale(page.layout.bits) : 1;
     return page;
 }
 
@@ -140,7 +139,7 @@ static bool apply_palette(struct tiff_file *file, const struct page *page) {
     for (size_t index = 0; index < count; index++)
         for (size_t color = 0; color < 3; color++)
             palette[index][color] = map[color][index] >> 8;
-    bool done = expand_palette(decoding, palette);
+    bool done = expand_palette(decoding, palette, false);
     buffer_release(&memory);
     return done;
 }
