@@ -5,6 +5,9 @@
 
 #include "compute/decode/convert.h"
 
+// Tiles are decompressed whole. They may hold four times the image's bytes, and this many more.
+enum { OVERHANG_BYTES = 256 << 20 };
+
 struct grid {
     bool is_tiled;
     uint32_t width, height; // Of a block, in pixels.
@@ -76,6 +79,12 @@ bool check_tiff_blocks(struct tiff_file *file, const struct tiff_layout *layout)
         return require_size(file->decoding,
                             image_bytes(file->decoding->image) / max_ratio(COMPRESSION_JPEG));
     struct grid grid = grid_of(file, layout);
+    if ((uint128)grid.row_bytes * grid.height * grid.count >
+        4 * image_bytes(file->decoding->image) + OVERHANG_BYTES)
+        return FAIL(file->decoding->error, ERROR_TOO_LARGE,
+                    "The TIFF's tiles of %ux%u lie mostly outside its image. Save it with smaller "
+                    "tiles, or in strips.",
+                    grid.width, grid.height);
     const char *kind = grid.is_tiled ? "tile" : "strip";
     for (uint32_t index = 0; index < grid.count; index++) {
         uint64_t offset = TIFFGetStrileOffset(file->tiff, index);

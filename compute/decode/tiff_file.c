@@ -6,11 +6,19 @@
 // What libtiff may allocate at once, beyond what the size of the file explains.
 enum { ALLOCATION_ALLOWANCE = 256 << 20 };
 
+// Thousands of tags or blocks can point to the same bytes, and libtiff would copy them for each.
+static bool has_read_too_much(const struct tiff_file *file) {
+    return file->bytes_read / 8 > file->decoding->size + image_bytes(file->decoding->image);
+}
+
 static tmsize_t on_read(thandle_t handle, void *target, tmsize_t size) {
     struct tiff_file *file = handle;
     const struct decoding *decoding = file->decoding;
     size_t start = LESSER(file->offset, decoding->size);
     size_t count = LESSER((size_t)size, decoding->size - start);
+    file->bytes_read += count;
+    if (has_read_too_much(file))
+        return -1;
     memcpy(target, decoding->bytes + start, count);
     file->reach = GREATER(file->reach, LESSER(file->offset, INT64_MAX) + size);
     file->offset += count;
@@ -63,6 +71,8 @@ on_warning(TIFF *tiff, void *handle, const char *module, const char *format, va_
 bool check_tiff_file(struct tiff_file *file, bool succeeded) {
     if (!require_size(file->decoding, file->reach))
         return false;
+    if (has_read_too_much(file))
+        return CORRUPT(file->decoding, "its tags or pixels use the same bytes over and over");
     if (!succeeded || (file->is_strict && file->complaint[0]))
         return CORRUPT(file->decoding, "%s",
                        file->complaint[0] ? file->complaint : "libtiff cannot read it");

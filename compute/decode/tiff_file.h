@@ -9,7 +9,7 @@
 struct tiff_file {
     struct decoding *decoding;
     TIFF *tiff;
-    uint64_t offset;
+    uint64_t offset, bytes_read;
     uint64_t reach;      // The end of the furthest read, which may lie past the end of the file.
     bool is_strict;      // Pixels are being read, so any complaint means damage.
     char complaint[160]; // The first since the last check.

@@ -282,6 +282,31 @@ static void short_blocks_are_corrupt_in_every_codec(void) {
     }
 }
 
+static void work_is_bounded_by_the_file_and_the_image(void) {
+    static const double zeros[4096];
+    START(1, COUNT_OF(zeros), 1, 32, REAL, GREY, COMPRESSION_LZW, .is_tiled = true);
+    put_samples(&only_page, zeros);
+    CU_ASSERT(decode(finish()));
+    change_tag(TIFFTAG_TILEWIDTH, 1 << 15);
+    CU_ASSERT(is_refused(file, ERROR_TOO_LARGE, "32768x16"));
+
+    enum { TAGS = 1000, FIRST_PRIVATE_TAG = 60000 };
+    file.size = 0;
+    put_bytes(&file, "II*\0\10\0\0\0", 8);
+    put_little_endian(&file, TAGS + 3, 2);
+    static const uint16_t needed[] = {TIFFTAG_IMAGEWIDTH, TIFFTAG_IMAGELENGTH,
+                                      TIFFTAG_STRIPOFFSETS};
+    for (size_t index = 0; index < TAGS + COUNT_OF(needed); index++) {
+        bool is_needed = index < COUNT_OF(needed);
+        put_little_endian(&file, is_needed ? needed[index] : FIRST_PRIVATE_TAG + index, 2);
+        put_little_endian(&file, TIFF_LONG, 2);
+        put_little_endian(&file, is_needed ? 1 : TAGS, 4);
+        put_little_endian(&file, 1, 4);
+    }
+    put_little_endian(&file, 0, 4);
+    CU_ASSERT(is_refused(file, ERROR_CORRUPT_IMAGE, "same bytes"));
+}
+
 CU_TestInfo tests[] = {
     TEST(random_layouts_keep_their_samples),
     TEST(half_floats_widen),
@@ -294,5 +319,6 @@ CU_TestInfo tests[] = {
     TEST(nodata_is_read),
     TEST(other_kinds_get_advice),
     TEST(short_blocks_are_corrupt_in_every_codec),
+    TEST(work_is_bounded_by_the_file_and_the_image),
     CU_TEST_INFO_NULL,
 };
