@@ -12,13 +12,17 @@ from skimage import data
 WIDTH, HEIGHT = 1920, 1080
 
 
+def photograph(name: str) -> Image.Image:
+    return Image.open(Path(data.data_dir, name))
+
+
 def mosaic() -> Image.Image:
     """Photographs at their own size, since scaling them up would make them easier to compress."""
-    photographs = [data.astronaut(), data.coffee(), data.chelsea(), data.rocket()]
+    names = ["astronaut.png", "coffee.png", "chelsea.png", "rocket.jpg"]
     picture = Image.new("RGB", (WIDTH, HEIGHT))
     for row, y in enumerate(range(0, HEIGHT, 300)):
         for column, x in enumerate(range(0, WIDTH, 450)):
-            picture.paste(Image.fromarray(photographs[(row + column) % 4]), (x, y))
+            picture.paste(photograph(names[(row + column) % 4]), (x, y))
     return picture
 
 
@@ -34,7 +38,7 @@ def screenshot() -> Image.Image:
     for index, y in enumerate(range(60, HEIGHT - 20, 20)):
         draw.text((16, y), lines[-index][:32], "#1a4fa0", font)
         draw.text((330, y), lines[index], "#202124", font)
-    picture.paste(Image.fromarray(data.chelsea()), (1400, 100))
+    picture.paste(photograph("chelsea.png"), (1400, 100))
     return picture
 
 
