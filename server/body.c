@@ -35,6 +35,8 @@ bool body_append(struct body *body, const char *bytes, size_t size, struct error
     return true;
 }
 
+static const char MULTIPART[] = "multipart/form-data", JSON[] = "application/json";
+
 static bool has_type(const char *content_type, const char *type) {
     size_t length = strlen(type);
     return content_type && strncasecmp(content_type, type, length) == 0 &&
@@ -71,16 +73,21 @@ static bool read_form(struct request *request, struct slice bytes) {
     return !request->error.code;
 }
 
+bool body_is_raw_image(const char *content_type, const struct request *request) {
+    return request_field(request, "width") && !has_type(content_type, MULTIPART) &&
+           !has_type(content_type, JSON);
+}
+
 bool body_read(const struct body *body, const char *content_type, struct request *request) {
     struct slice bytes = {(const char *)body->buffer.data, body->size};
     if (!bytes.size)
         return true;
-    if (has_type(content_type, "multipart/form-data"))
+    if (has_type(content_type, MULTIPART))
         return multipart_read(request, content_type, bytes);
-    if (has_type(content_type, "application/json"))
+    if (has_type(content_type, JSON))
         return request_add_json(request, bytes);
     if (has_type(content_type, "application/x-www-form-urlencoded") &&
-        !request_field(request, "width") && is_form(bytes))
+        !body_is_raw_image(content_type, request) && is_form(bytes))
         return read_form(request, bytes);
     return request_add_part(request, ROLE_IMAGE, (struct slice){"", 0}, bytes, false);
 }

@@ -17,6 +17,9 @@ bool body_reserve(struct body *body, uint64_t size, struct error *error);
 
 bool body_append(struct body *body, const char *bytes, size_t size, struct error *error);
 
+// Whether the body is one raw image, going by the request's fields so far.
+bool body_is_raw_image(const char *content_type, const struct request *request);
+
 // Adds the body's images and parameters to the request. `content_type` may be NULL.
 bool body_read(const struct body *body, const char *content_type, struct request *request);
 

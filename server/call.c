@@ -36,9 +36,11 @@ static void write_entry(struct job *job) {
     image->finished_at = clock_seconds();
     if (--call->unfinished)
         return;
+    struct reply reply = reply_join(call->entries, count);
+    image->finished_at = clock_seconds();
     for (index = 0; index < count; index++)
         add_timing(call, &call->jobs[index]);
-    finish(call, reply_join(call->entries, count));
+    finish(call, reply);
 }
 
 static void decode_image_part(void *context, size_t index) {
@@ -94,6 +96,12 @@ static void begin(void *context, size_t index) {
 
 void call_start(struct call *call) {
     call->started_at = clock_seconds();
+    // Raw rows with no gaps are measured where they lie, which is not worth a change of threads.
+    if (body_is_raw_image(call->content_type, &call->request) &&
+        !request_field(&call->request, "stride")) {
+        begin(call, 0);
+        return;
+    }
     call->errand = (struct errand){begin, call, .count = 1};
     thread_pool_submit(call->service->decoders, &call->errand);
 }

@@ -32,6 +32,7 @@ struct call {
     double started_at;
 };
 
+// Returns quickly. `done` may have been called by then.
 void call_start(struct call *call);
 
 // Releases the request and the body. It does no harm to do so twice.

@@ -2,15 +2,14 @@
 
 #include <errno.h>
 #include <microhttpd.h>
-#include <netinet/in.h>
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
-#include <unistd.h>
 
 #include "server/call.h"
 #include "server/headers.h"
+#include "server/listener.h"
 #include "server/routes.h"
 #include "server/uploads.h"
 
@@ -27,6 +26,7 @@ enum {
 struct http {
     struct service *service;
     struct MHD_Daemon *daemon;
+    struct listener listener;
     struct uploads uploads;
     atomic_size_t resuming; // Threads that still use the daemon, though their request may be over.
 };
@@ -173,25 +173,6 @@ static void end_exchange(void *unused, struct MHD_Connection *connection, void *
     *state = NULL;
 }
 
-// Done here, and not by libmicrohttpd, to be able to say why it failed.
-static int open_listener(const struct address *address, unsigned *port, struct error *error) {
-    struct sockaddr_storage bound = address->socket;
-    in_port_t *bound_port = &((struct sockaddr_in *)&bound)->sin_port; // The same place in IPv6.
-    socklen_t size = sizeof bound;
-    int listener = socket(bound.ss_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0), on = 1;
-    if (listener >= 0 && setsockopt(listener, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on) == 0 &&
-        bind(listener, (struct sockaddr *)&bound, size) == 0 && listen(listener, SOMAXCONN) == 0 &&
-        getsockname(listener, (struct sockaddr *)&bound, &size) == 0) {
-        *port = ntohs(*bound_port);
-        return listener;
-    }
-    error_set(error, ERROR_BACKEND_FAILURE, "Cannot listen on %s:%u: %s.", address->host,
-              ntohs(*bound_port), strerror(errno));
-    if (listener >= 0)
-        close(listener);
-    return -1;
-}
-
 static unsigned connection_limit(void) {
     struct rlimit files = {0};
     getrlimit(RLIMIT_NOFILE, &files);
@@ -200,13 +181,9 @@ static unsigned connection_limit(void) {
     return (unsigned)(GREATER(files.rlim_cur, 2 * SPARE_FILES) - SPARE_FILES);
 }
 
-static bool start_daemon(struct http *http, unsigned *port, struct error *error) {
+static bool start_daemon(struct http *http, struct error *error) {
     const struct settings *settings = http->service->settings;
-    int listener = open_listener(&settings->listen, port, error);
-    if (listener < 0)
-        return false;
     struct MHD_OptionItem options[] = {
-        {MHD_OPTION_LISTEN_SOCKET, listener, NULL},
         {MHD_OPTION_THREAD_POOL_SIZE, (intptr_t)GREATER(settings->threads, 2), NULL},
         {MHD_OPTION_CONNECTION_MEMORY_LIMIT, CONNECTION_BYTES, NULL},
         {MHD_OPTION_CONNECTION_LIMIT, connection_limit(), NULL},
@@ -214,9 +191,10 @@ static bool start_daemon(struct http *http, unsigned *port, struct error *error)
         {MHD_OPTION_NOTIFY_COMPLETED, (intptr_t)end_exchange, NULL},
         {MHD_OPTION_END, 0, NULL},
     };
-    http->daemon =
-        MHD_start_daemon(MHD_USE_EPOLL_INTERNAL_THREAD | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL,
-                         handle, http, MHD_OPTION_ARRAY, options, MHD_OPTION_END);
+    unsigned flags =
+        MHD_USE_EPOLL_INTERNAL_THREAD | MHD_ALLOW_SUSPEND_RESUME | MHD_USE_NO_LISTEN_SOCKET;
+    http->daemon = MHD_start_daemon(flags, 0, NULL, NULL, handle, http, MHD_OPTION_ARRAY, options,
+                                    MHD_OPTION_END);
     return http->daemon || FAIL(error, ERROR_BACKEND_FAILURE, "Cannot start the HTTP threads: %s.",
                                 strerror(errno));
 }
@@ -228,8 +206,12 @@ struct http *http_start(struct service *service, unsigned *port, struct error *e
         return NULL;
     }
     *http = (struct http){service, .uploads.lock = PTHREAD_MUTEX_INITIALIZER};
-    if (start_daemon(http, port, error))
+    if (start_daemon(http, error) &&
+        listener_start(&http->listener, &service->settings->listen, http->daemon, error)) {
+        *port = http->listener.port;
         return http;
+    }
+    MHD_stop_daemon(http->daemon);
     free(http);
     return NULL;
 }
@@ -239,6 +221,7 @@ void http_sweep(struct http *http) {
 }
 
 void http_stop(struct http *http) {
+    listener_stop(&http->listener);
     while (http->resuming)
         sched_yield();
     MHD_stop_daemon(http->daemon);

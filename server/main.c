@@ -9,6 +9,7 @@
 #include "server/http.h"
 
 enum { TRIM_SECONDS = 10, DRAIN_SECONDS = 30, EXIT_USAGE = 2 };
+enum { HEAP_BLOCK_BYTES = 4 << 20 };
 
 static struct backend *open_cuda(const struct settings *settings, bool *absent,
                                  struct error *error) {
@@ -84,6 +85,9 @@ static void run(const struct settings *settings, struct error *error) {
     sigaddset(&stop_signals, SIGTERM);
     pthread_sigmask(SIG_BLOCK, &stop_signals, NULL);
     signal(SIGPIPE, SIG_IGN);
+    // By default the heap gives a long reply's pages back at once, and faults them in for the next.
+    mallopt(M_MMAP_THRESHOLD, HEAP_BLOCK_BYTES);
+    mallopt(M_TRIM_THRESHOLD, 2 * HEAP_BLOCK_BYTES);
 
     struct service service = {.settings = settings, .backend = open_backend(settings, error)};
     if (!service.backend)

@@ -18,7 +18,7 @@ struct scheduler {
     pthread_mutex_t lock;
     pthread_cond_t work_waits, room_is_free;
     struct job *first, *last;
-    size_t queued_bytes;
+    size_t queued_bytes; // Of decoded pixels.
     bool stopping;
     struct scheduler_counts counts;
     unsigned worker_count;
@@ -28,13 +28,14 @@ struct scheduler {
 void scheduler_submit(struct scheduler *scheduler, struct job *job) {
     job->queued_at = clock_seconds();
     job->next = NULL;
+    size_t decoded_bytes = job->item.image->storage.capacity;
     pthread_mutex_lock(&scheduler->lock);
-    while (scheduler->queued_bytes > scheduler->queue_bytes)
+    while (decoded_bytes && scheduler->queued_bytes > scheduler->queue_bytes)
         pthread_cond_wait(&scheduler->room_is_free, &scheduler->lock);
     bool was_empty = !scheduler->first;
     *(was_empty ? &scheduler->first : &scheduler->last->next) = job;
     scheduler->last = job;
-    scheduler->queued_bytes += image_bytes(job->item.image);
+    scheduler->queued_bytes += decoded_bytes;
     pthread_mutex_unlock(&scheduler->lock);
     // A worker that leaves jobs behind wakes the next, so one wake-up for a queue is enough.
     if (was_empty)
@@ -43,7 +44,7 @@ void scheduler_submit(struct scheduler *scheduler, struct job *job) {
 
 // Returns 0 when it is time to stop.
 static size_t take_batch(struct scheduler *scheduler, struct item **items) {
-    size_t count = 0, bytes = 0;
+    size_t count = 0, bytes = 0, decoded_bytes = 0;
     pthread_mutex_lock(&scheduler->lock);
     while (!scheduler->first && !scheduler->stopping)
         pthread_cond_wait(&scheduler->work_waits, &scheduler->lock);
@@ -56,10 +57,11 @@ static size_t take_batch(struct scheduler *scheduler, struct item **items) {
         job->started_at = now;
         items[count++] = &job->item;
         bytes += size;
+        decoded_bytes += job->item.image->storage.capacity;
     }
     if (scheduler->queued_bytes > scheduler->queue_bytes)
         pthread_cond_broadcast(&scheduler->room_is_free);
-    scheduler->queued_bytes -= bytes;
+    scheduler->queued_bytes -= decoded_bytes;
     scheduler->counts.batches += count > 0;
     scheduler->counts.images += count;
     bool more = scheduler->first;

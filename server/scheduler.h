@@ -26,7 +26,8 @@ struct scheduler *scheduler_start(struct backend *backend, size_t memory, struct
 // Finishes what is queued first.
 void scheduler_stop(struct scheduler *scheduler);
 
-// Waits while the queue is full, which keeps decoding from running far ahead of the backend.
+// Waits while the queue is full, which keeps decoding from running far ahead of the backend. An
+// image with no storage of its own costs the queue nothing, and never waits.
 void scheduler_submit(struct scheduler *scheduler, struct job *job);
 
 struct scheduler_counts scheduler_counts(struct scheduler *scheduler);
