@@ -1,4 +1,7 @@
 #include "compute/ops/minmax.h"
+
+#include <string.h>
+
 #include "api/endpoint.h"
 
 static const struct parameter parameters[] = {
@@ -9,18 +12,28 @@ static const struct parameter parameters[] = {
 struct locations {
     const uint32_t *indexes;
     struct rectangle region;
+    // Neighbours in a long list mostly share a row, whose ending ",y]" is printed once.
+    uint32_t row_start, row_end;
+    char ending[16];
+    size_t ending_size;
 };
 
+static void enter_row(struct locations *locations, uint32_t row) {
+    locations->row_start = row * locations->region.width;
+    locations->row_end = locations->row_start + locations->region.width;
+    char *end = print_unsigned(stpcpy(locations->ending, ","), locations->region.y + row);
+    locations->ending_size = (size_t)(stpcpy(end, "]") - locations->ending);
+}
+
 static char *print_location(char *text, size_t index, void *context) {
-    const struct locations *locations = context;
-    struct rectangle region = locations->region;
+    struct locations *locations = context;
     uint32_t place = locations->indexes[index];
+    if (place >= locations->row_end)
+        enter_row(locations, place / locations->region.width);
     *text++ = '[';
-    text = print_unsigned(text, region.x + place % region.width);
-    *text++ = ',';
-    text = print_unsigned(text, region.y + place / region.width);
-    *text++ = ']';
-    return text;
+    text = print_unsigned(text, locations->region.x + place - locations->row_start);
+    memcpy(text, locations->ending, sizeof locations->ending);
+    return text + locations->ending_size;
 }
 
 static void write_result(const struct answer *answer, cJSON *list) {
@@ -34,11 +47,11 @@ static void write_result(const struct answer *answer, cJSON *list) {
         json_real(writer, object, "min", extremes->count ? extremes->min : NAN);
         json_integer(writer, object, "min_count", extremes->min_count);
         json_long_array(writer, object, "min_locations", channel->min_listed, print_location,
-                        &(struct locations){channel->min_at, result->region});
+                        &(struct locations){channel->min_at, .region = result->region});
         json_real(writer, object, "max", extremes->count ? extremes->max : NAN);
         json_integer(writer, object, "max_count", extremes->max_count);
         json_long_array(writer, object, "max_locations", channel->max_listed, print_location,
-                        &(struct locations){channel->max_at, result->region});
+                        &(struct locations){channel->max_at, .region = result->region});
     }
 }
 
