@@ -117,7 +117,7 @@ void json_long_array(struct writer *writer, cJSON *parent, const char *key, size
             free(text);
             return;
         }
-        if (needed > capacity) {
+        if (!text || needed > capacity) {
             // After the first run, its size predicts the whole.
             capacity = needed + (index ? (size / index + 2) * (count - stop) : 0);
             char *grown = realloc(text, capacity);

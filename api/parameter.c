@@ -93,8 +93,10 @@ bool argument_split(const struct argument *argument, char separator, uint32_t fe
     *count = 1;
     for (const char *next = text; *next && *count <= most; next++)
         *count += *next == separator;
-    if (*count < fewest || *count > most)
-        return argument_refuse(argument);
+    if (*count < fewest || *count > most) {
+        argument_refuse(argument);
+        return false;
+    }
     *items = ARENA_NEW(argument->arena, char *, *count);
     for (uint32_t index = 0; *items && index < *count; index++) {
         char *end = strchrnul(text, separator);

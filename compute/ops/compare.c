@@ -65,6 +65,7 @@ static bool run(struct lane *lane, struct task *tasks, size_t count) {
     for (struct task *task = tasks; task < tasks + count; task++) {
         struct compare_result *result = task->result;
         for (uint32_t index = 0; index < result->channel_count; index++, pass++) {
+            // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): each channel has a pass.
             pass->scale = safe_scale(pass->result.largest);
             if (pass->scale != 1 && !lane->call->changes(lane, pass, 1))
                 return false;

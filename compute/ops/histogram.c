@@ -72,8 +72,10 @@ static bool run(struct lane *lane, struct task *tasks, size_t count) {
         for (uint32_t index = 0; index < result->channel_count; index++) {
             const struct channel *channel = &task->item->channels[index];
             struct bin_rule rule = rule_for(options, channel);
+            // NOLINTBEGIN(clang-analyzer-core.NullDereference): each wide channel was counted.
             uint32_t *slots =
                 channel->value_counts ? rebin(&lane->host, &rule, channel) : next++->counts;
+            // NOLINTEND(clang-analyzer-core.NullDereference)
             if (!slots)
                 return false;
             result->channels[index] = (struct histogram_channel){
