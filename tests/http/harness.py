@@ -54,10 +54,14 @@ def npy(array):
     return file.getvalue()
 
 
-def png(array):
+def encode(picture, file_format, **options):
     file = io.BytesIO()
-    Image.fromarray(array).save(file, "PNG")
+    picture.save(file, file_format, **options)
     return file.getvalue()
+
+
+def png(array, **options):
+    return encode(Image.fromarray(array), "PNG", **options)
 
 
 def as_bytes(value):

@@ -4,9 +4,10 @@ import math
 
 import numpy as np
 import pytest
-from harness import check_problem, png
+from harness import check_problem, encode, png
 from oracle import Near
 from pictures import DTYPES, pattern, scene
+from PIL import Image, PngImagePlugin
 
 TEMPLATE = pattern(8, 8)
 MASK = np.full((8, 8), 255, np.uint8)
@@ -158,3 +159,33 @@ def test_transparent_pixels_do_not_darken_the_mean(daemon):
         0,
         0,
     ]
+
+
+@pytest.mark.parametrize("has_gamma", [False, True])
+def test_16_bit_samples_are_the_stored_ones(daemon, has_gamma):
+    chunks = PngImagePlugin.PngInfo()
+    if has_gamma:
+        chunks.add(b"gAMA", (45455).to_bytes(4, "big"))
+    file = png(np.array([[256, 511, 4095, 65535]], np.uint16), pnginfo=chunks)
+    assert (b"gAMA" in file) == has_gamma
+    assert daemon.measure("profile", file, axis="columns") == [{"values": [256, 511, 4095, 65535]}]
+
+
+def test_a_photograph_taken_sideways_is_measured_upright(daemon):
+    picture = Image.fromarray(scene(0, np.full((8, 8), 255, np.uint8), 0, 0, 16, 8))
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    (result,) = daemon.call("profile", encode(picture, "JPEG", exif=exif, quality=100)).results
+    assert [result["image"][name] for name in ("width", "height", "orientation")] == [8, 16, 6]
+    assert result["profile"] == [{"values": [255] * 8 + [0] * 8}]
+
+
+def test_no_ink_is_white(daemon):
+    file = encode(Image.new("CMYK", (8, 8), (0, 0, 0, 0)), "JPEG")
+    assert [channel["min"] for channel in daemon.measure("minmax", file)] == [255] * 3
+
+
+@pytest.mark.parametrize("file_format", ["JPEG", "PNG"])
+def test_half_a_file_is_no_picture(daemon, file_format):
+    file = encode(Image.fromarray(pattern(64, 64)), file_format)
+    daemon.call("stats", file[: len(file) // 2]).check_error("corrupt_image", file_format)
