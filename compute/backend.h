@@ -115,6 +115,8 @@ struct lane_functions {
     bool (*search)(struct lane *lane, struct search_task *tasks, size_t count);
     bool (*windows)(struct lane *lane, struct window_task *tasks, size_t count);
 
+    // Returns when no uploaded bytes are being read any longer. NULL if none ever are.
+    bool (*finish)(struct lane *lane);
     // Ends all allocations and clears the error.
     void (*reset)(struct lane *lane);
     void (*close)(struct lane *lane);

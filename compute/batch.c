@@ -62,7 +62,8 @@ static bool attempt(struct lane *lane, struct item **items, size_t count) {
     for (size_t index = 0; index < count && !lane->error.code; index++)
         plan_item(&batch, items[index], &plan);
     return !lane->error.code && planes_ingest(&batch) && survey_run(&batch) &&
-           run_operations(lane, plan.items, plan.count);
+           run_operations(lane, plan.items, plan.count) &&
+           (!lane->call->finish || lane->call->finish(lane));
 }
 
 void batch_measure(struct lane *lane, struct item **items, size_t count,

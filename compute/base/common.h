@@ -7,9 +7,12 @@
 #include <stdint.h>
 
 // Marks a rule that is written once and runs on the host and on the device.
+// One that is seldom reached is kept out of line.
 #ifdef __CUDACC__
 #define SHARED static __host__ __device__ __forceinline__
+#define SHARED_RARELY static __host__ __device__ __noinline__ __attribute__((unused))
 #else
+#define SHARED_RARELY static __attribute__((noinline, unused))
 #define SHARED static inline __attribute__((always_inline, unused))
 #endif
 

@@ -42,7 +42,8 @@ static bool overflowed(const struct lines_task *task) {
 }
 
 static bool run(struct lane *lane, struct task *tasks, size_t count) {
-    static const enum line_reduction reductions[] = {LINE_SUM, LINE_SUM, LINE_MIN, LINE_MAX};
+    static const enum line_reduction reductions[] = {REDUCE_SUM, REDUCE_SUM, REDUCE_MIN,
+                                                     REDUCE_MAX};
     size_t total = 0;
     for (size_t index = 0; index < count; index++)
         total += tasks[index].item->channel_count;

@@ -38,7 +38,6 @@ struct bin_rule bin_rule_equal(enum sample_type type, uint32_t bins, double low,
     double reach = fmax(fabs(low), fabs(high));
     rule.whole =
         !sample_traits[type].is_real && low == floor(low) && high == floor(high) && reach < 0x1p62;
-    rule.shrink = reach > 0x1p1000 ? 0x1p-20 : 1;
     rule.per_value = isnormal(bins / (high - low)) ? bins / (high - low) : NAN;
 
     if (rule.whole && sample_traits[type].size <= 2 && reach < 0x1p30 && high - low <= 0x1p16) {

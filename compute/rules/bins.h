@@ -23,7 +23,6 @@ struct bin_rule {
 
     // BINS_EQUAL
     bool whole;       // Samples and bounds are integers.
-    double shrink;    // A power of two that keeps (high - low) * bins finite.
     double per_value; // bins / (high - low), rounded; NaN where that is of no use.
 
     // BINS_NARROW
@@ -38,15 +37,15 @@ struct bin_rule {
 };
 
 // floor((value - low) * bins / (high - low)), for low <= value < high.
-SHARED uint32_t equal_bin_exactly(const struct bin_rule *rule, double value) {
-    if (rule->whole) {
-        int64_t low = (int64_t)rule->low;
-        uint128 scaled = (uint128)(uint64_t)((int64_t)value - low) * rule->bins;
-        return (uint32_t)(scaled / (uint64_t)((int64_t)rule->high - low));
+SHARED_RARELY uint32_t equal_bin_exactly(double value, double low, double high, uint32_t bins,
+                                         bool whole) {
+    if (whole) {
+        uint128 scaled = (uint128)(uint64_t)((int64_t)value - (int64_t)low) * bins;
+        return (uint32_t)(scaled / (uint64_t)((int64_t)high - (int64_t)low));
     }
-    double low = rule->low * rule->shrink;
-    double bin = (value * rule->shrink - low) * rule->bins / (rule->high * rule->shrink - low);
-    return LESSER((uint32_t)bin, rule->bins - 1);
+    double shrink = fmax(-low, high) > 0x1p1000 ? 0x1p-20 : 1; // Keeps the product finite.
+    double bin = (value * shrink - low * shrink) * bins / (high * shrink - low * shrink);
+    return LESSER((uint32_t)bin, bins - 1);
 }
 
 SHARED uint32_t equal_slot(const struct bin_rule *rule, double value) {
@@ -63,7 +62,7 @@ SHARED uint32_t equal_slot(const struct bin_rule *rule, double value) {
         return value == rule->high ? rule->top_slot : rule->bins + 1;
     if (value <= rule->low)
         return value == rule->low;
-    return equal_bin_exactly(rule, value) + 1;
+    return equal_bin_exactly(value, rule->low, rule->high, rule->bins, rule->whole) + 1;
 }
 
 // The multiplier's rounding adds less than 1 / span to the quotient, so the floor is exact.

@@ -82,7 +82,7 @@ SHARED struct moments moments_merge(struct moments a, struct moments b, bool is_
     return a;
 }
 
-enum line_reduction { LINE_SUM, LINE_MIN, LINE_MAX };
+enum line_reduction { REDUCE_SUM, REDUCE_MIN, REDUCE_MAX };
 
 // One row or column, reduced.
 struct line {
@@ -98,11 +98,11 @@ SHARED struct line line_merge(struct line a, struct line b, enum line_reduction 
     if (!a.count || !b.count)
         return a.count ? a : b;
     a.count += b.count;
-    if (reduction == LINE_SUM && is_real)
+    if (reduction == REDUCE_SUM && is_real)
         a.real += b.real;
-    else if (reduction == LINE_SUM)
+    else if (reduction == REDUCE_SUM)
         a.integer += b.integer;
-    else if ((is_real ? b.real < a.real : b.integer < a.integer) == (reduction == LINE_MIN))
+    else if ((is_real ? b.real < a.real : b.integer < a.integer) == (reduction == REDUCE_MIN))
         a.integer = b.integer;
     return a;
 }

@@ -17,9 +17,9 @@ SHARED wide summand(const sample *samples, const uint8_t *mask, size_t index, do
 SHARED struct line reduce_row(const struct lines_task *task, const sample *samples,
                               const uint8_t *mask, size_t length) {
     uint32_t count = count_of(samples, mask, length);
-    if (task->reduction != LINE_SUM) {
+    if (task->reduction != REDUCE_SUM) {
         struct key_range range = range_of(samples, mask, length);
-        return line_of(value_of(task->reduction == LINE_MIN ? range.low : range.high), count);
+        return line_of(value_of(task->reduction == REDUCE_MIN ? range.low : range.high), count);
     }
     double scale = task->scale;
     wide sum = 0;
@@ -36,7 +36,7 @@ SHARED void reduce_columns(const struct lines_task *task, const sample *samples,
     key best[GROUP];
     uint32_t counts[GROUP];
     // The maximum is the minimum of the complements.
-    key flip = task->reduction == LINE_MAX ? (key)-1 : 0;
+    key flip = task->reduction == REDUCE_MAX ? (key)-1 : 0;
     double scale = task->scale;
     for (size_t left = 0; left < width; left += GROUP) {
         size_t length = LESSER(GROUP, width - left);
@@ -50,7 +50,7 @@ SHARED void reduce_columns(const struct lines_task *task, const sample *samples,
             const uint8_t *row_mask = mask ? mask + y * task->plane.width + left : NULL;
             for (size_t x = 0; (mask || IS_REAL) && x < length; x++)
                 counts[x] += counts_at(row, row_mask, x) & 1;
-            if (task->reduction == LINE_SUM) {
+            if (task->reduction == REDUCE_SUM) {
                 for (size_t x = 0; x < length; x++)
                     sums[x] += summand(row, row_mask, x, scale);
                 continue;
@@ -61,7 +61,8 @@ SHARED void reduce_columns(const struct lines_task *task, const sample *samples,
             }
         }
         for (size_t x = 0; x < length; x++) {
-            double value = task->reduction == LINE_SUM ? (double)sums[x] : value_of(best[x] ^ flip);
+            double value =
+                task->reduction == REDUCE_SUM ? (double)sums[x] : value_of(best[x] ^ flip);
             lines[left + x] = line_of(value, counts[x]);
         }
     }
