@@ -10,8 +10,9 @@
 
 #include "compute/base/arena.h"
 #include "compute/rules/bins.h"
+#include "compute/rules/halve.h"
 #include "compute/rules/ingest.h"
-#include "compute/rules/pattern.h"
+#include "compute/rules/peaks.h"
 #include "compute/rules/sums.h"
 
 // One channel, row after row with no gaps, in the backend's memory.
@@ -83,12 +84,31 @@ struct search_task {
     double *map;     // In host memory, row after row.
 };
 
+// A search, without a map, that also lists its best `wanted` peaks among those that pass the
+// filter, or all of them if they are fewer. The same task must give the same scores every time.
+struct peaks_task {
+    struct search_task search;
+    struct peak_filter filter;
+    uint32_t wanted; // From 1 to MAX_PEAKS_WANTED.
+    uint32_t count;
+    struct hit *peaks; // In host memory and in any order; relative to the corner of `positions`.
+};
+
+enum { MAX_PEAKS_WANTED = 1 << 16 };
+
 // The sum of absolute differences between a template and the window at one point of a scene.
 struct window_task {
     const struct scene *scene;
     const struct pattern *pattern;
     uint32_t x, y;
     double absolute_difference;
+};
+
+// Copies a part of a scene to the host.
+struct read_task {
+    const struct scene *scene;
+    struct rectangle part;
+    const void *samples; // The part of each channel in turn, with no gaps.
 };
 
 struct lane {
@@ -105,6 +125,7 @@ struct lane_functions {
     const void *(*upload)(struct lane *lane, const void *host, size_t bytes);
     bool (*extract)(struct lane *lane, const struct extract_task *tasks, size_t count);
     bool (*exclude)(struct lane *lane, const struct exclude_task *tasks, size_t count);
+    bool (*halve)(struct lane *lane, const struct halve_task *tasks, size_t count);
 
     // Each of these takes one task or more, and returns with their results filled in.
     bool (*extremes)(struct lane *lane, struct extremes_task *tasks, size_t count);
@@ -112,8 +133,13 @@ struct lane_functions {
     bool (*bins)(struct lane *lane, struct bins_task *tasks, size_t count);
     bool (*lines)(struct lane *lane, struct lines_task *tasks, size_t count);
     bool (*changes)(struct lane *lane, struct changes_task *tasks, size_t count);
+
+    // Likewise. One batch can call these many times, so they put their results in `host`, which the
+    // caller may rewind, and hold on to no other memory and to no pattern.
     bool (*search)(struct lane *lane, struct search_task *tasks, size_t count);
+    bool (*peaks)(struct lane *lane, struct peaks_task *tasks, size_t count);
     bool (*windows)(struct lane *lane, struct window_task *tasks, size_t count);
+    bool (*read)(struct lane *lane, struct read_task *tasks, size_t count);
 
     // Returns when no uploaded bytes are being read any longer. NULL if none ever are.
     bool (*finish)(struct lane *lane);

@@ -9,6 +9,9 @@
 // A reduction takes at most this many samples at once, which keeps its counters narrow.
 enum { MAX_SPAN = 1 << 16 };
 
+// Of a part that is halved at once.
+enum { MAX_HALVED_WIDTH = 1024 };
+
 // Consecutive samples of a plane.
 struct span {
     const struct plane *plane;
@@ -19,6 +22,7 @@ struct typed_kernels {
     void (*extract)(const struct extract_task *task, struct rectangle part);
     // Zeroes the mask where a sample equals `value`.
     void (*exclude)(const void *samples, size_t count, double value, uint8_t *mask);
+    void (*halve)(const struct halve_task *task, struct rectangle part);
     void (*to_doubles)(const void *samples, size_t count, double pivot, double *values);
 
     struct extremes (*extremes)(struct span span);
@@ -45,7 +49,7 @@ struct search_plan {
     const struct search_task *task;
     const struct typed_kernels *typed;
     const struct scorer *scorer;
-    uint32_t tile_width, tile_height;
+    uint32_t tile_width, tile_height; // Each is all of the positions' side, or 3 or more.
     size_t scratch_bytes;
 
     uint32_t section_width, section_height, section_columns, section_rows;

@@ -33,12 +33,15 @@ void pieces_run(struct lane *lane, const struct list *pieces, size_t bytes,
 
 bool cpu_extract(struct lane *lane, const struct extract_task *tasks, size_t count);
 bool cpu_exclude(struct lane *lane, const struct exclude_task *tasks, size_t count);
+bool cpu_halve(struct lane *lane, const struct halve_task *tasks, size_t count);
 bool cpu_extremes(struct lane *lane, struct extremes_task *tasks, size_t count);
 bool cpu_moments(struct lane *lane, struct moments_task *tasks, size_t count);
 bool cpu_bins(struct lane *lane, struct bins_task *tasks, size_t count);
 bool cpu_lines(struct lane *lane, struct lines_task *tasks, size_t count);
 bool cpu_changes(struct lane *lane, struct changes_task *tasks, size_t count);
 bool cpu_search(struct lane *lane, struct search_task *tasks, size_t count);
+bool cpu_peaks(struct lane *lane, struct peaks_task *tasks, size_t count);
 bool cpu_windows(struct lane *lane, struct window_task *tasks, size_t count);
+bool cpu_read(struct lane *lane, struct read_task *tasks, size_t count);
 
 #endif

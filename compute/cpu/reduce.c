@@ -40,8 +40,8 @@ static bool scan_spans(struct lane *lane, void *tasks, size_t count, size_t task
 }
 
 #define FOR_EACH_PIECE(piece, list)                                                                \
-    for (struct piece *piece = (list).items; piece < (struct piece *)(list).items + (list).count;  \
-         piece++)
+    for (struct piece * (piece) = (list).items;                                                    \
+         (piece) < (struct piece *)(list).items + (list).count; (piece)++)
 
 static void scan_extremes(const struct cpu_kernels *kernels, struct piece *piece) {
     *(struct extremes *)piece->result = typed_for(kernels, piece)->extremes(span_of(piece));

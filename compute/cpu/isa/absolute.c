@@ -28,7 +28,7 @@ static size_t lay_out(const struct search_plan *plan, uint8_t *scratch, struct w
 static void plan_absolute(struct search_plan *plan) {
     struct workspace space;
     plan->tile_width = LESSER(plan->task->positions.width, TILE_WIDTH);
-    plan->tile_height = LESSER(plan->task->positions.height, 4);
+    plan->tile_height = LESSER(plan->task->positions.height, 16);
     plan->scratch_bytes = lay_out(plan, NULL, &space);
 }
 

@@ -64,7 +64,8 @@ static void choose_route(struct search_plan *plan) {
 
     for (uint32_t fft_width = FFT_SMALLEST; fft_width <= FFT_LARGEST; fft_width *= 2) {
         for (uint32_t fft_height = FFT_SMALLEST; fft_height <= FFT_LARGEST; fft_height *= 2) {
-            if (fft_width < width || fft_height < height)
+            if (fft_width < width + LESSER(positions.width - 1, 2) ||
+                fft_height < height + (positions.height > 2))
                 continue;
             uint32_t across = fft_width - width + 1, down = 2 * (fft_height - height + 1);
             double tiles = (double)divide_up(positions.width, across) *

@@ -20,12 +20,13 @@ SHARED size_t tile_pitch(const struct search_plan *plan) {
 // asks for is that of the two functions below.
 void correlate_plan(struct search_plan *plan);
 
-void correlate_prepare(const struct search_plan *plan, size_t part, uint8_t *scratch);
+void correlate_prepare(const struct search_plan *plan, size_t part, uint8_t *scratch)
+    __attribute__((nonnull));
 
 // Adds one section of the template's share to the sums of the samples less `pivot`. For 8- and
 // 16-bit samples that share is an exact integer below 2^51.
 void correlate_section(const struct search_plan *plan, struct rectangle tile, uint32_t channel,
                        uint32_t section, double pivot, double *const sums[SUM_KINDS],
-                       uint8_t *scratch);
+                       uint8_t *scratch) __attribute__((nonnull));
 
 #endif

@@ -68,7 +68,7 @@ SHARED void butterfly(struct point *points, size_t quarter, size_t root, bool ba
 
 // The step for every run of `length` points among `count`.
 SHARED void sweep(struct point *points, size_t count, size_t length, bool back) {
-    size_t quarter = length / 4, stride = FFT_LARGEST / length;
+    size_t quarter = length / 4, stride = FFT_LARGEST >> __builtin_ctzll(length);
     for (struct point *run = points; run < points + count; run += length) {
         if (length == 2) {
             struct point a = run[0], b = run[1];

@@ -19,7 +19,8 @@ SHARED struct line reduce_row(const struct lines_task *task, const sample *sampl
     uint32_t count = count_of(samples, mask, length);
     if (task->reduction != REDUCE_SUM) {
         struct key_range range = range_of(samples, mask, length);
-        return line_of(value_of(task->reduction == REDUCE_MIN ? range.low : range.high), count);
+        return line_of(task->reduction == REDUCE_MIN ? value_of(range.low) : value_of(range.high),
+                       count);
     }
     double scale = task->scale;
     wide sum = 0;
@@ -56,13 +57,14 @@ SHARED void reduce_columns(const struct lines_task *task, const sample *samples,
                 continue;
             }
             for (size_t x = 0; x < length; x++) {
-                key value = key_or(key_of(row[x]) ^ flip, counts_at(row, row_mask, x), KEY_MAX);
+                key value =
+                    key_or((key)(key_of(row[x]) ^ flip), counts_at(row, row_mask, x), KEY_MAX);
                 best[x] = LESSER(best[x], value);
             }
         }
         for (size_t x = 0; x < length; x++) {
             double value =
-                task->reduction == REDUCE_SUM ? (double)sums[x] : value_of(best[x] ^ flip);
+                task->reduction == REDUCE_SUM ? (double)sums[x] : value_of((key)(best[x] ^ flip));
             lines[left + x] = line_of(value, counts[x]);
         }
     }

@@ -2,6 +2,7 @@
 #include "compute/cpu/typed/bins.h"
 #include "compute/cpu/typed/changes.h"
 #include "compute/cpu/typed/extremes.h"
+#include "compute/cpu/typed/halve.h"
 #include "compute/cpu/typed/ingest.h"
 #include "compute/cpu/typed/lines.h"
 #include "compute/cpu/typed/moments.h"
@@ -10,6 +11,7 @@
 const struct typed_kernels FOR_ISA(JOIN(typed, TYPE)) = {
     .extract = extract,
     .exclude = exclude,
+    .halve = halve,
     .to_doubles = to_doubles,
     .extremes = extremes,
     .locate = locate,

@@ -19,10 +19,10 @@ static size_t run_length(const void *data, size_t count, double value) {
     key target = key_of((sample)value);
     size_t length = 0;
     for (; length + GROUP <= count; length += GROUP) {
-        key differences = 0;
+        bits differences = 0;
 #pragma GCC unroll 1
         for (size_t index = length; index < length + GROUP; index++)
-            differences |= key_of(samples[index]) ^ target;
+            differences |= (bits)(key_of(samples[index]) ^ target);
         if (differences)
             break;
     }

@@ -1,0 +1,95 @@
+#include "compute/cpu/peaks.h"
+
+#include "compute/base/heap.h"
+
+// The kept boxes that a tile's boxes can touch.
+struct crowd {
+    struct rectangle *boxes;
+    uint32_t count, latest;
+};
+
+static bool is_worse(const void *a, const void *b, bool distance) {
+    return hit_beats(*(const struct hit *)b, *(const struct hit *)a, distance);
+}
+
+// Offers a peak, if one is given, and returns what the next must beat.
+static struct hit offer(struct harvest *harvest, const struct hit *peak) {
+    struct peaks_task *task = harvest->task;
+    bool distance = task->search.pattern->method.distance;
+    struct heap_order order = {sizeof *peak, is_worse, distance};
+    pthread_mutex_lock(&harvest->lock);
+    if (peak && task->count < task->wanted)
+        heap_add(order, task->peaks, task->count++, peak);
+    else if (peak && hit_beats(*peak, *task->peaks, distance))
+        heap_replace_first(order, task->peaks, task->count, peak);
+    struct hit bar = {task->filter.threshold, UINT32_MAX, UINT32_MAX};
+    bar = task->count == task->wanted ? *task->peaks : bar;
+    pthread_mutex_unlock(&harvest->lock);
+    return bar;
+}
+
+static struct rectangle box_at(const struct search_task *search, uint32_t x, uint32_t y) {
+    return (struct rectangle){search->positions.x + x, search->positions.y + y,
+                              search->pattern->width, search->pattern->height};
+}
+
+static void gather_crowd(const struct peaks_task *task, struct rectangle own, struct crowd *crowd) {
+    struct rectangle reach = box_at(&task->search, own.x, own.y);
+    reach.width += own.width - 1;
+    reach.height += own.height - 1;
+    for (uint32_t index = 0; index < task->filter.kept_count; index++) {
+        if (boxes_crowd(reach, task->filter.kept[index], 0))
+            crowd->boxes[crowd->count++] = task->filter.kept[index];
+    }
+}
+
+// Neighbouring peaks mostly crowd the same box, so that one is tried first.
+static bool is_crowded(struct crowd *crowd, struct rectangle box, double max_overlap) {
+    for (uint32_t tried = 0; tried < crowd->count; tried++) {
+        if (boxes_crowd(box, crowd->boxes[crowd->latest], max_overlap))
+            return true;
+        crowd->latest = crowd->latest + 1 < crowd->count ? crowd->latest + 1 : 0;
+    }
+    return false;
+}
+
+// Where scores are estimates, two tiles can each rate the other's side of a tie higher. So a
+// neighbour of another tile's must be better by more than an estimate can be off.
+static bool is_peak(const struct scored_tile *tile, const struct pattern *pattern, struct hit hit) {
+    struct rectangle area = tile->area, own = tile->own;
+    bool distance = pattern->method.distance;
+    double doubt = sums_are_exact(pattern->type) ? 0 : 1e-7 * fabs(hit.score);
+    double generous = distance ? hit.score - doubt : hit.score + doubt;
+    for (uint32_t y = hit.y - (hit.y > area.y); y < LESSER(hit.y + 2, area.y + area.height); y++) {
+        for (uint32_t x = hit.x - (hit.x > area.x); x < LESSER(hit.x + 2, area.x + area.width);
+             x++) {
+            bool is_own = x - own.x < own.width && y - own.y < own.height;
+            if (!score_reaches(is_own ? hit.score : generous, *tile_score(tile, x, y), distance))
+                return false;
+        }
+    }
+    return true;
+}
+
+void harvest_tile(struct harvest *harvest, const struct scored_tile *tile, struct hit best,
+                  struct rectangle *nearby) {
+    const struct peaks_task *task = harvest->task;
+    const struct pattern *pattern = task->search.pattern;
+    bool distance = pattern->method.distance;
+    struct rectangle own = tile->own;
+    struct hit bar = offer(harvest, NULL);
+    if (!hit_beats(best, bar, distance))
+        return;
+    struct crowd crowd = {nearby, 0, 0};
+    gather_crowd(task, own, &crowd);
+    for (uint32_t y = own.y; y < own.y + own.height; y++) {
+        const double *scores = tile_score(tile, own.x, y);
+        for (uint32_t x = 0; x < own.width; x++) {
+            struct hit hit = {scores[x], own.x + x, y};
+            if (hit_beats(hit, bar, distance) && peak_is_in_range(&task->filter, hit, distance) &&
+                is_peak(tile, pattern, hit) &&
+                !is_crowded(&crowd, box_at(&task->search, hit.x, y), task->filter.max_overlap))
+                bar = offer(harvest, &hit);
+        }
+    }
+}
