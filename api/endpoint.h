@@ -32,6 +32,9 @@ struct endpoint {
 
     // Checks what no single parameter can, and points the options to parts. May be NULL.
     bool (*bind)(struct request *request, void *options);
+    // Roughly what each sample of the image costs, in 8-bit multiply-adds, once the other parts are
+    // decoded. It keeps long work out of the way of short. NULL for a pass or two over the samples.
+    double (*effort)(const void *options, const struct image *image);
     // Fills the array that is the operation's member of a result.
     void (*write)(const struct answer *answer, cJSON *list);
     // Makes the whole reply instead, where `bind` has set the request's `renders`.

@@ -111,12 +111,42 @@ struct read_task {
     const void *samples; // The part of each channel in turn, with no gaps.
 };
 
+struct item;
+
+// How whoever gave a lane its work follows that work, and calls it off.
+struct watch {
+    // The lane turns to these items of its batch.
+    void (*begin)(struct watch *watch, struct item **items, size_t count);
+    bool (*is_wanted)(struct watch *watch); // Any thread may ask.
+    void (*report)(struct watch *watch, double share);
+};
+
 struct lane {
     const struct lane_functions *call;
     struct error error;
     struct arena host;      // For tables and results; anyone who holds the lane may allocate here.
     size_t plane_alignment; // Uploaded samples that are not aligned to this are no plane.
+    struct watch *watch;    // Or NULL.
 };
+
+// For threads that help a lane, to skip their slices. Once false, it stays false for this work.
+static inline bool lane_is_wanted(const struct lane *lane) {
+    return !lane->watch || lane->watch->is_wanted(lane->watch);
+}
+
+// Long work calls this between slices of a millisecond or so, and after any were skipped. It fails
+// the lane if the work has been called off. A GPU lane that never calls it is taken to hang.
+static inline bool lane_proceed(struct lane *lane) {
+    if (!lane_is_wanted(lane))
+        error_set(&lane->error, ERROR_DEADLINE_EXCEEDED, "The work was called off.");
+    return !lane->error.code;
+}
+
+// An operation's outermost long loop tells what share of its work is done, from 0 to 1.
+static inline void lane_report(struct lane *lane, double share) {
+    if (lane->watch)
+        lane->watch->report(lane->watch, share);
+}
 
 struct lane_functions {
     // Backend memory, fit to hold a plane.
@@ -141,6 +171,8 @@ struct lane_functions {
     bool (*windows)(struct lane *lane, struct window_task *tasks, size_t count);
     bool (*read)(struct lane *lane, struct read_task *tasks, size_t count);
 
+    // Puts this lane's work before that of other lanes. NULL if the backend has no such order.
+    bool (*prefer)(struct lane *lane);
     // Returns when no uploaded bytes are being read any longer. NULL if none ever are.
     bool (*finish)(struct lane *lane);
     // Ends all allocations and clears the error.
@@ -151,9 +183,12 @@ struct lane_functions {
 struct backend {
     const char *name;
     char device[128];
-    unsigned lane_count;    // How many lanes keep it busy.
-    size_t batch_bytes;     // More pixels than this in one batch gain nothing.
-    struct pool *host_pool; // Uploads are fastest from here.
+    unsigned lane_count;      // How many lanes keep it busy.
+    size_t batch_bytes;       // More pixels than this in one batch gain nothing.
+    struct pool *host_pool;   // Uploads are fastest from here.
+    struct pool *device_pool; // NULL if it computes in host memory.
+    double brief_effort;      // The 8-bit multiply-adds that others can wait for, a few ms' worth.
+    // The thread that opens a lane is the one to use it.
     struct lane *(*open_lane)(struct backend *backend, struct error *error);
     // Gives back memory that has lain idle since the previous call.
     void (*trim)(struct backend *backend);

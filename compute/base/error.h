@@ -22,7 +22,10 @@
     X(FLAT_TEMPLATE, "flat_template", 422, "Flat template")                                        \
     X(NON_FINITE_SAMPLES, "non_finite_samples", 422, "Non-finite samples")                         \
     X(BACKEND_FAILURE, "backend_failure", 500, "Backend failure")                                  \
-    X(OVERLOADED, "overloaded", 503, "Overloaded")
+    X(OVERLOADED, "overloaded", 503, "Overloaded")                                                 \
+    X(STORE_UNAVAILABLE, "store_unavailable", 503, "Store unavailable")                            \
+    X(DEADLINE_EXCEEDED, "deadline_exceeded", 504, "Deadline exceeded")                            \
+    X(STORE_FULL, "store_full", 507, "Store full")
 
 #define ERROR_CONSTANT(constant, code, status, title) ERROR_##constant,
 enum error_code { ERROR_NONE, ERROR_TABLE(ERROR_CONSTANT) };
