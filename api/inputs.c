@@ -59,6 +59,7 @@ const struct parameter input_parameters[] = {
     {"color", parse_switch, IN_REQUEST(query.selection.gray), .choices = CHOICES("keep", "gray")},
     {"orientation", parse_switch, IN_REQUEST(decoding.keep_stored_orientation),
      .choices = CHOICES("upright", "stored")},
+    {"jpeg", parse_switch, IN_REQUEST(decoding.leave_jpeg), .choices = CHOICES("exact", "fast")},
     {"page", parse_count, IN_REQUEST(decoding.page), .high = UINT32_MAX},
     {"width", parse_count, IN_REQUEST(decoding.raw.width), .low = 1, .high = UINT32_MAX},
     {"height", parse_count, IN_REQUEST(decoding.raw.height), .low = 1, .high = UINT32_MAX},

@@ -145,6 +145,10 @@ void request_decode(const struct request *request, enum role role, size_t index)
     // Only images are raw, and `page` does not concern a mask or template that has just one.
     if (role != ROLE_IMAGE)
         options.raw.width = options.page = 0;
+    // The host reads the samples of templates, and of an image that is drawn on or stored.
+    options.leave_jpeg &= request->can_leave_jpeg &&
+                          (role == ROLE_IMAGE || role == ROLE_REFERENCE) &&
+                          request->query.step_count && !request->renders;
     if (decode_part(part, &options) && part->image.pages > 1 &&
         options.page != request->decoding.page) {
         options.page = request->decoding.page;

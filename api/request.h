@@ -38,6 +38,7 @@ struct request {
     struct error error;
     struct list fields, parts[ROLE_COUNT];
     cJSON *json;
+    bool can_leave_jpeg; // The backend `decodes_jpeg`.
 
     // Set by request_resolve.
     struct decode_options decoding;

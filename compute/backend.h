@@ -121,6 +121,13 @@ struct watch {
     void (*report)(struct watch *watch, double share);
 };
 
+// Decodes an image's `jpeg` into the backend's memory, as stored: interleaved rows with no gaps.
+struct jpeg_task {
+    const struct image *image;
+    size_t row_bytes;
+    uint8_t *pixels;
+};
+
 struct lane {
     const struct lane_functions *call;
     struct error error;
@@ -153,6 +160,8 @@ struct lane_functions {
     void *(*allocate)(struct lane *lane, size_t bytes);
     // Makes host bytes readable by the backend, as a plane too. They must stay until `reset`.
     const void *(*upload)(struct lane *lane, const void *host, size_t bytes);
+    // NULL unless the backend `decodes_jpeg`.
+    bool (*jpegs)(struct lane *lane, const struct jpeg_task *tasks, size_t count);
     bool (*extract)(struct lane *lane, const struct extract_task *tasks, size_t count);
     bool (*exclude)(struct lane *lane, const struct exclude_task *tasks, size_t count);
     bool (*halve)(struct lane *lane, const struct halve_task *tasks, size_t count);
@@ -188,6 +197,7 @@ struct backend {
     struct pool *host_pool;   // Uploads are fastest from here.
     struct pool *device_pool; // NULL if it computes in host memory.
     double brief_effort;      // The 8-bit multiply-adds that others can wait for, a few ms' worth.
+    bool decodes_jpeg;        // It takes images that are still encoded.
     // The thread that opens a lane is the one to use it.
     struct lane *(*open_lane)(struct backend *backend, struct error *error);
     // Gives back memory that has lain idle since the previous call.

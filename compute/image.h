@@ -25,6 +25,10 @@ struct image {
     unsigned orientation; // The file's EXIF or TIFF orientation, 1 to 8.
     unsigned pages;
     struct buffer storage; // Empty if the samples are those of the encoded bytes.
+    // A JPEG that is left for a lane to decode. `origin` is then NULL, and the steps are those of
+    // its interleaved rows with no gaps.
+    const uint8_t *jpeg;
+    size_t jpeg_size;
 };
 
 struct rectangle {

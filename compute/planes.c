@@ -49,6 +49,26 @@ static const uint8_t *upload_region(struct batch *batch, const struct image *ima
     return copy ? copy + before : NULL;
 }
 
+// Has the image decoded, once for the batch, and returns where the region's first pixel will be.
+static const uint8_t *decode_region(struct batch *batch, const struct image *image,
+                                    struct rectangle region) {
+    struct jpeg_task *task = NULL;
+    for (size_t index = batch->jpegs.count; index-- && !task;) {
+        struct jpeg_task *earlier = (struct jpeg_task *)batch->jpegs.items + index;
+        task = earlier->image == image ? earlier : NULL;
+    }
+    if (!task) {
+        if (!(task = LIST_PUSH(&batch->jpegs, &batch->lane->host, struct jpeg_task)))
+            return NULL;
+        *task = (struct jpeg_task){image, GREATER(labs(image->x_step), labs(image->y_step)),
+                                   batch->lane->call->allocate(batch->lane, image_bytes(image))};
+    }
+    // A mirrored axis starts at the far end.
+    ptrdiff_t x = (ptrdiff_t)region.x - (image->x_step < 0 ? image->width - 1 : 0);
+    ptrdiff_t y = (ptrdiff_t)region.y - (image->y_step < 0 ? image->height - 1 : 0);
+    return task->pixels ? task->pixels + x * image->x_step + y * image->y_step : NULL;
+}
+
 static bool find_sources(struct batch *batch, const struct image *image, struct rectangle region,
                          int channel, struct extract_task *task) {
     struct lane *lane = batch->lane;
@@ -60,7 +80,7 @@ static bool find_sources(struct batch *batch, const struct image *image, struct 
         task->sources[0] = lane->call->upload(lane, opaque, sizeof(double));
         return task->sources[0];
     }
-    const uint8_t *corner = upload_region(batch, image, region);
+    const uint8_t *corner = (image->jpeg ? decode_region : upload_region)(batch, image, region);
     if (!corner)
         return false;
     task->luma = channel == CHANNEL_LUMA && image_colors(image) == 3;
@@ -231,7 +251,9 @@ bool planes_select_pair(struct batch *batch, struct item *item, const struct ima
 bool planes_ingest(struct batch *batch) {
     struct lane *lane = batch->lane;
     const struct list *extractions = &batch->extractions, *exclusions = &batch->exclusions;
-    return (!extractions->count ||
+    const struct list *jpegs = &batch->jpegs;
+    return (!jpegs->count || lane->call->jpegs(lane, jpegs->items, jpegs->count)) &&
+           (!extractions->count ||
             lane->call->extract(lane, extractions->items, extractions->count)) &&
            (!exclusions->count || lane->call->exclude(lane, exclusions->items, exclusions->count));
 }

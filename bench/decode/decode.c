@@ -1,5 +1,6 @@
 // Times the decoding of each file named, on one thread. A PNG is also read by plain libpng, in turn
-// with the decoder and into memory that is reused, and the two must agree.
+// with the decoder and into memory that is reused, and the two must agree. With --leave-jpeg, a
+// JPEG is only checked, as it is before a GPU decodes it.
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -61,15 +62,16 @@ static bool measure(const char *name, struct bytes file, const struct decode_opt
 
 int main(int count, char **paths) {
     if (count < 2) {
-        fprintf(stderr, "Usage: %s FILE...\n", paths[0]);
+        fprintf(stderr, "Usage: %s [--leave-jpeg] FILE...\n", paths[0]);
         return EXIT_FAILURE;
     }
     struct decode_options options = {pool_create(&heap_memory, (size_t)4 << 30),
-                                     .max_pixels = MAX_PIXELS_CEILING};
+                                     .max_pixels = MAX_PIXELS_CEILING,
+                                     .leave_jpeg = strcmp(paths[1], "--leave-jpeg") == 0};
     struct bytes file = {0}, expected = {0};
     struct error error = {0};
     printf("%-36s %9s %9s %9s %6s\n", "file", "bytes", "ms", "libpng ms", "ratio");
-    for (int index = 1; index < count && !error.code; index++) {
+    for (int index = 1 + options.leave_jpeg; index < count && !error.code; index++) {
         file.size = 0;
         if (!load(paths[index], &file))
             error_set(&error, ERROR_MISSING_IMAGE, "The file cannot be read.");

@@ -45,7 +45,9 @@ def make_rows() -> dict[str, Row]:
         ),
         "histogram-png": Row("/v1/histogram", png, 3),
         "histogram-jpeg": Row("/v1/histogram", jpeg, 1.4),
+        "histogram-jpeg-fast": Row("/v1/histogram?jpeg=fast", jpeg, 6),
         "match-raw": match_row(grey.tobytes(), grey, 30, RAW_SIZE),
         "match-png": match_row(png, color, 14),
         "match-jpeg": match_row(jpeg, color, 30),
+        "match-jpeg-fast": match_row(jpeg, color, 100, "?jpeg=fast"),
     }

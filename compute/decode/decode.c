@@ -108,7 +108,8 @@ static void turn_upright(struct image *image) {
     }
     unsigned turn = (image->orientation - 1) % 4;
     if (turn == 1 || turn == 2) {
-        image->origin += (image->width - 1) * image->x_step;
+        if (!image->jpeg)
+            image->origin += (image->width - 1) * image->x_step;
         image->x_step = -image->x_step;
     }
     if (turn >= 2)

@@ -18,6 +18,7 @@ struct decode_options {
     struct raw_layout raw;
     uint32_t page;
     bool keep_stored_orientation;
+    bool leave_jpeg; // Only check a JPEG that a GPU can take: see the image's `jpeg`.
 };
 
 // The image may point into `bytes`, which must then outlive it. The caller ends it with

@@ -9,6 +9,7 @@
 #include <jerror.h>
 
 #include "compute/decode/color.h"
+#include "compute/decode/jpeg_scan.h"
 
 // A scan of a few bytes costs a pass over the whole image. Encoders write about ten.
 enum { MAX_SCANS = 100 };
@@ -18,6 +19,10 @@ enum { MAX_SCANS = 100 };
 enum { MAX_PADDING_BYTES = 16 };
 
 enum { ROWS_AT_ONCE = 16 };
+
+// A smaller picture is decoded here in less time than a GPU takes to start on it. The sides are
+// those that every hardware decoder takes.
+enum { GPU_FEWEST_PIXELS = 256 * 256, GPU_SHORTEST_SIDE = 64, GPU_LONGEST_SIDE = 16384 };
 
 // A component's coefficients, which files of several scans need whole. libjpeg leaves this type to
 // the memory manager.
@@ -137,6 +142,32 @@ static uint64_t least_file_size(const struct jpeg_decompress_struct *jpeg) {
     return (blocks - LESSER(blocks, allowance)) / 8;
 }
 
+// Grey, or YCbCr that no decoder can take for RGB, with chroma at full or half resolution.
+static bool has_plain_colors(const struct jpeg_decompress_struct *jpeg) {
+    if (jpeg->jpeg_color_space != JCS_YCbCr)
+        return jpeg->jpeg_color_space == JCS_GRAYSCALE;
+    const jpeg_component_info *parts = jpeg->comp_info;
+    for (int index = 1; index < 3; index++)
+        if (parts[index].h_samp_factor != 1 || parts[index].v_samp_factor != 1)
+            return false;
+    return parts->h_samp_factor <= 2 && parts->v_samp_factor <= parts->h_samp_factor &&
+           parts->component_id <= 1 && (!jpeg->saw_Adobe_marker || jpeg->Adobe_transform == 1);
+}
+
+static bool leave_for_gpu(const struct jpeg_decompress_struct *jpeg, struct decoding *decoding) {
+    struct image *image = decoding->image;
+    if (!decoding->options->leave_jpeg || image->width * image->height < GPU_FEWEST_PIXELS ||
+        LESSER(image->width, image->height) < GPU_SHORTEST_SIDE ||
+        GREATER(image->width, image->height) > GPU_LONGEST_SIDE || !has_plain_colors(jpeg))
+        return false;
+    const uint8_t *end = jpeg_flawless_end(jpeg, decoding->options->pool);
+    if (!end)
+        return false;
+    image->jpeg = decoding->bytes;
+    image->jpeg_size = (size_t)(end - decoding->bytes);
+    return true;
+}
+
 static bool read_rows(struct jpeg_reader *reader) {
     struct jpeg_decompress_struct *jpeg = &reader->jpeg;
     const struct image *image = reader->decoding->image;
@@ -169,8 +200,8 @@ static bool read_guarded(struct jpeg_reader *reader) {
     jpeg_read_header(jpeg, TRUE);
     return set_shape(decoding, jpeg->image_width, jpeg->image_height, jpeg->num_components,
                      SAMPLE_U8) &&
-           require_size(decoding, least_file_size(jpeg)) && acquire_pixels(decoding) &&
-           read_rows(reader);
+           require_size(decoding, least_file_size(jpeg)) &&
+           (leave_for_gpu(jpeg, decoding) || (acquire_pixels(decoding) && read_rows(reader)));
 }
 
 bool read_jpeg(struct decoding *decoding) {

@@ -61,7 +61,8 @@ void report_corrupt(struct decoding *decoding, const char *cause, ...)
 
 // Makes the last row the first.
 static inline void flip_rows(struct image *image) {
-    image->origin += (image->height - 1) * image->y_step;
+    if (!image->jpeg)
+        image->origin += (image->height - 1) * image->y_step;
     image->y_step = -image->y_step;
 }
 

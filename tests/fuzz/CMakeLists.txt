@@ -18,6 +18,8 @@ add_image_fuzzer(jpeg "\\377")
 
 add_fuzzer(png png.c ../decode/png_files.c ../decode/bytes.c)
 target_link_libraries(fuzz_png PRIVATE PkgConfig::CODECS)
+add_fuzzer(jpeg_scan jpeg_scan.c)
+target_link_libraries(fuzz_jpeg_scan PRIVATE PkgConfig::CODECS)
 
 # Linking the whole server would build every CPU kernel under the sanitizers.
 pkg_check_modules(HTTP REQUIRED IMPORTED_TARGET libmicrohttpd)

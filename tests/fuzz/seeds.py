@@ -73,6 +73,12 @@ def jpeg() -> Iterator[bytes]:
             yield saved(mode, "JPEG", progressive=progressive, optimize=True, exif=exif)
 
 
+def jpeg_scan() -> Iterator[bytes]:
+    for mode in ("L", "RGB"):
+        yield saved(mode, "JPEG", quality=100)
+        yield saved(mode, "JPEG", optimize=True, subsampling=0, restart_marker_blocks=1)
+
+
 def png() -> Iterator[bytes]:
     """The recipes of png.c: width, height, kind, chunk size, flags, then the data."""
     for kind in range(15):
@@ -117,7 +123,7 @@ def parameters() -> Iterator[bytes]:
     yield b'match\n\xef\xbb\xbf{"threshold": 0.5, "subpixel": true, "scales": [1, 2e0], "a": null}'
 
 
-TARGETS = [npy, bmp, pnm, tiff, jpeg, png, multipart, parameters]
+TARGETS = [npy, bmp, pnm, tiff, jpeg, jpeg_scan, png, multipart, parameters]
 
 
 def main(target: str, folder: str) -> None:

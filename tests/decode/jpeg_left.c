@@ -1,0 +1,180 @@
+// JPEGs that are left for a GPU: which ones are, and that their planes are the right ones. A CPU
+// lane stands in for the GPU's, with libjpeg as its decoder.
+#include <stdio.h>
+
+#include <jpeglib.h>
+
+#include "compute/cpu/cpu.h"
+#include "compute/planes.h"
+#include "tests/decode/checks.h"
+
+enum { WIDTH = 333, HEIGHT = 203 };
+
+struct recipe {
+    J_COLOR_SPACE stored;
+    int across, down; // Luma samples for each of chroma; 0 for 1.
+    int quality, restart_interval;
+    bool is_optimized, is_progressive, is_arithmetic, is_small;
+    unsigned orientation;
+};
+
+static struct bytes file;
+
+// Noise that grows from none at the left, so that blocks hold from one coefficient to all.
+static struct bytes encoded(struct recipe recipe) {
+    int channels = recipe.stored == JCS_GRAYSCALE ? 1 : 3;
+    struct jpeg_error_mgr errors;
+    struct jpeg_compress_struct jpeg = {.err = jpeg_std_error(&errors)};
+    jpeg_create_compress(&jpeg);
+    free(file.data);
+    file = (struct bytes){0};
+    jpeg_mem_dest(&jpeg, &file.data, &file.size);
+    jpeg.image_width = WIDTH;
+    jpeg.image_height = recipe.is_small ? HEIGHT / 2 : HEIGHT;
+    jpeg.input_components = channels;
+    jpeg.in_color_space = channels == 1 ? JCS_GRAYSCALE : JCS_RGB;
+    jpeg_set_defaults(&jpeg);
+    jpeg_set_colorspace(&jpeg, recipe.stored);
+    jpeg_set_quality(&jpeg, recipe.quality ? recipe.quality : 75, TRUE);
+    jpeg.comp_info->h_samp_factor = GREATER(recipe.across, 1);
+    jpeg.comp_info->v_samp_factor = GREATER(recipe.down, 1);
+    jpeg.restart_interval = recipe.restart_interval;
+    jpeg.optimize_coding = recipe.is_optimized;
+    jpeg.arith_code = recipe.is_arithmetic;
+    if (recipe.is_progressive)
+        jpeg_simple_progression(&jpeg);
+    jpeg_start_compress(&jpeg, TRUE);
+    struct bytes exif = {0};
+    put_bytes(&exif, "Exif\0", 6);
+    put_exif(&exif, recipe.orientation);
+    jpeg_write_marker(&jpeg, JPEG_APP0 + 1, exif.data, exif.size);
+    free(exif.data);
+    while (jpeg.next_scanline < jpeg.image_height) {
+        uint8_t row[WIDTH * 3];
+        for (int index = 0; index < WIDTH * channels; index++)
+            row[index] = random_below(1 + index / channels * 255 / WIDTH);
+        jpeg_write_scanlines(&jpeg, &(JSAMPROW){row}, 1);
+    }
+    jpeg_finish_compress(&jpeg);
+    jpeg_destroy_compress(&jpeg);
+    file.capacity = file.size;
+    return file;
+}
+
+#define JPEG(...) encoded((struct recipe){.stored = __VA_ARGS__})
+
+static bool is_left(struct bytes bytes) {
+    options.leave_jpeg = true;
+    bool left = decode(bytes) && image.jpeg;
+    options.leave_jpeg = false;
+    return left;
+}
+
+static void ordinary_files_are_left(void) {
+    for (int variant = 0; variant < 48; variant++) {
+        int layout = variant % 4;
+        JPEG(layout ? JCS_YCbCr : JCS_GRAYSCALE, 1 + (layout > 1), 1 + (layout > 2),
+             (int[]){5, 85, 100}[variant / 16], variant & 4 ? 7 : 0, .is_optimized = variant & 8);
+        size_t size = file.size;
+        put_text(&file, "trailing bytes");
+        CU_ASSERT(is_left(file) && image.jpeg_size == size && !image.storage.data);
+        CU_ASSERT(decode(file) && !image.jpeg);
+    }
+}
+
+static void other_files_are_decoded(void) {
+    static const struct recipe recipes[] = {
+        {JCS_YCbCr, .is_progressive = true}, {JCS_YCbCr, .is_arithmetic = true},
+        {JCS_YCbCr, .is_small = true},       {JCS_YCbCr, .across = 4},
+        {JCS_GRAYSCALE, .across = 2},        {.stored = JCS_RGB},
+    };
+    for (size_t index = 0; index < COUNT_OF(recipes); index++)
+        CU_ASSERT(!is_left(encoded(recipes[index])) && !error.code && image.origin);
+}
+
+static void damage_gets_the_same_verdict(void) {
+    unsigned refused = 0, left = 0;
+    for (int variant = 0; variant < 4; variant++) {
+        JPEG(JCS_YCbCr, 2, 2, 40, variant & 1 ? 21 : 0, .is_optimized = variant & 2);
+        for (int trial = 0; trial < 150; trial++) {
+            struct bytes damaged = {0};
+            size_t place = random_below(trial % 5 ? file.size - 2 : 700);
+            size_t lost = trial % 3 ? 1 : 1 + random_below(file.size - 2 - place);
+            put_bytes(&damaged, file.data, place);
+            put_bytes(&damaged, &(uint8_t){random_below(256)}, 1);
+            put_bytes(&damaged, file.data + place + lost, file.size - place - lost);
+            left += is_left(damaged);
+            enum error_code code = error.code;
+            refused += !decode(damaged);
+            CU_ASSERT(error.code == code);
+            free(damaged.data);
+        }
+    }
+    CU_ASSERT(refused > 100 && left > 100);
+}
+
+static size_t decoded_count;
+
+static bool decode_with_libjpeg(struct lane *lane, const struct jpeg_task *tasks, size_t count) {
+    struct decode_options stored = options;
+    stored.keep_stored_orientation = true;
+    for (const struct jpeg_task *task = tasks; task < tasks + count; task++) {
+        struct image pixels;
+        if (!decode_image(task->image->jpeg, task->image->jpeg_size, &stored, &pixels,
+                          &lane->error))
+            return false;
+        CU_ASSERT(task->row_bytes == (size_t)pixels.y_step);
+        memcpy(task->pixels, pixels.origin, image_bytes(&pixels));
+        image_release(&pixels);
+        decoded_count++;
+    }
+    return true;
+}
+
+static void check_planes(struct lane *lane, struct rectangle region) {
+    struct image exact;
+    CU_ASSERT_FATAL(decode_image(file.data, file.size, &options, &exact, &error));
+    struct batch batch = {.lane = lane};
+    uint32_t channels = image.channels;
+    struct plane planes[3][2];
+    for (uint32_t channel = 0; channel < channels; channel++)
+        for (int side = 0; side < 2; side++)
+            CU_ASSERT_FATAL(planes_extract(&batch, side ? &exact : &image, region, (int)channel,
+                                           (struct padding){0}, &planes[channel][side]));
+    decoded_count = 0;
+    CU_ASSERT_FATAL(planes_ingest(&batch) && decoded_count == 1);
+    for (uint32_t channel = 0; channel < channels; channel++)
+        CU_ASSERT(memcmp(planes[channel][0].samples, planes[channel][1].samples,
+                         plane_size(planes[channel])) == 0);
+    lane->call->reset(lane);
+    image_release(&exact);
+}
+
+static void planes_follow_orientation_and_region(void) {
+    struct backend *backend =
+        cpu_backend_open(&(struct cpu_settings){.threads = 1, .memory = 64 << 20}, &error);
+    struct lane *lane = backend ? backend->open_lane(backend, &error) : NULL;
+    if (!lane) {
+        CU_FAIL("no lane");
+        return;
+    }
+    struct lane_functions functions = *lane->call;
+    functions.jpegs = decode_with_libjpeg;
+    lane->call = &functions;
+    for (unsigned variant = 0; variant < 16; variant++) {
+        CU_ASSERT_FATAL(
+            is_left(JPEG(variant & 1 ? JCS_YCbCr : JCS_GRAYSCALE, .orientation = 1 + variant / 2)));
+        check_planes(lane, (struct rectangle){0, 0, image.width, image.height});
+        check_planes(lane, (struct rectangle){150, 17, 31, 90});
+    }
+    lane->call->close(lane);
+    backend->close(backend);
+}
+
+CU_TestInfo tests[] = {
+    TEST(ordinary_files_are_left),
+    TEST(other_files_are_decoded),
+    TEST(damage_gets_the_same_verdict),
+    TEST(planes_follow_orientation_and_region),
+    CU_TEST_INFO_NULL,
+};
