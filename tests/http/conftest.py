@@ -5,7 +5,7 @@ import zlib
 import numpy as np
 import pytest
 
-pytest.register_assert_rewrite("harness", "oracle")
+pytest.register_assert_rewrite("contract", "harness", "oracle")
 
 from harness import BACKEND, Daemon  # noqa: E402
 

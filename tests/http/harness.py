@@ -16,6 +16,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlencode
 
+import contract
 import numpy as np
 from PIL import Image
 
@@ -212,6 +213,7 @@ class Daemon:
         finally:
             connection.close()
         assert reply.headers["Pixgauge-Backend"] == self.backend
+        contract.check_reply(method, path, reply)
         if self.twin and method == "POST" and not wide and not _has_wide_image(reply):
             other = self.twin.send(method, path, body, headers)
             assert (reply.status, reply.body) == (other.status, other.body), "the backends differ"

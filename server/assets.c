@@ -1,0 +1,42 @@
+#include "server/assets.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+// X(symbol, path, content type, file in the source tree)
+#define ASSET_TABLE(X) X(openapi, "/openapi.yaml", "application/yaml", "api/openapi.yaml")
+
+#define EMBED(symbol, path, type, file)                                                            \
+    __asm__(".pushsection .rodata /* " ASSET_DIGEST " */\n"                                        \
+            "asset_" #symbol ": .incbin \"" SOURCE_DIRECTORY "/" file "\"\n"                       \
+            "asset_end_" #symbol ": .popsection");                                                 \
+    extern const char asset_##symbol[], asset_end_##symbol[];
+ASSET_TABLE(EMBED)
+
+#define ROW(symbol, path, type, file) {path, type, asset_##symbol, asset_end_##symbol},
+static const struct asset {
+    const char *path, *content_type, *start, *end;
+} assets[] = {ASSET_TABLE(ROW)};
+
+static const struct asset *find_asset(const char *path) {
+    for (const struct asset *asset = assets; asset < assets + COUNT_OF(assets); asset++)
+        if (strcmp(asset->path, path) == 0)
+            return asset;
+    return NULL;
+}
+
+bool asset_exists(const char *path) {
+    return find_asset(path);
+}
+
+struct reply asset_reply(const char *path) {
+    const struct asset *asset = find_asset(path);
+    size_t size = (uintptr_t)asset->end - (uintptr_t)asset->start;
+    char *copy = malloc(size);
+    if (!copy) {
+        struct error error = {0};
+        fail_no_memory(&error);
+        return reply_problem(&error);
+    }
+    return (struct reply){200, asset->content_type, {memcpy(copy, asset->start, size), size}};
+}
