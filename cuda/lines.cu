@@ -1,0 +1,245 @@
+// Reduces each row or each column. A block takes a rectangle: for rows a warp runs along each row,
+// and for columns a lane keeps a vector of columns while the warps share out the rows. Long lines
+// are cut into strips, whose results a second kernel merges in order.
+#include "cuda/device.cuh"
+
+namespace {
+
+constexpr uint32_t LOADS = 4, MOST_STRIPS = 1024;
+
+struct Piece {
+    const void *samples;
+    const uint8_t *mask;
+    line *lines; // Those of the part.
+    double scale;
+    rectangle part;
+    uint32_t width;
+    line_reduction reduction;
+};
+
+// Merges `strips` arrays of lines, `pitch` apart, for a block's worth of lines.
+struct Stack {
+    const line *partials;
+    line *lines;
+    uint32_t count, pitch, strips;
+    line_reduction reduction;
+    bool is_real;
+};
+
+template <class T, line_reduction REDUCTION>
+struct Reducer {
+    using Sum = std::conditional_t<is_real<T>, double,
+                                   std::conditional_t<sizeof(T) == 1, int32_t, int64_t>>;
+    using Total = std::conditional_t<REDUCTION == REDUCE_SUM, Sum, Value<T>>;
+    static constexpr Total START = REDUCTION == REDUCE_SUM   ? 0
+                                   : REDUCTION == REDUCE_MIN ? highest<T>
+                                                             : lowest<T>;
+
+    static __device__ Total merge(Total a, Total b) {
+        return REDUCTION == REDUCE_SUM ? a + b : REDUCTION == REDUCE_MIN ? min(a, b) : max(a, b);
+    }
+    static __device__ Total add(Total total, Value<T> value, double scale) {
+        return merge(total, REDUCTION == REDUCE_SUM && sizeof(T) == 8 ? (Total)(value * scale)
+                                                                      : (Total)value);
+    }
+    static __device__ line finish(Total total, uint32_t count) {
+        line result;
+        if constexpr (is_real<T>)
+            result.real = total;
+        else
+            result.integer = total;
+        result.count = count;
+        return result;
+    }
+};
+
+template <class T, line_reduction REDUCTION>
+__device__ void reduce_rows(const Piece &piece) {
+    using Reduce = Reducer<T, REDUCTION>;
+    constexpr uint32_t STEP = WARP * Vector<T>::SIZE;
+    for (uint32_t y = warp_index(); y < piece.part.height; y += WARPS) {
+        uint32_t start = (piece.part.y + y) * piece.width + piece.part.x,
+                 end = start + piece.part.width;
+        typename Reduce::Total total = Reduce::START;
+        uint32_t count = 0;
+        for (start += lane_index() * Vector<T>::SIZE; start < end; start += LOADS * STEP) {
+            Vector<T> vectors[LOADS];
+#pragma unroll
+            for (uint32_t index = 0; index < LOADS; index++)
+                vectors[index].template load<false>(piece.samples, piece.mask, start + index * STEP,
+                                                    end);
+#pragma unroll
+            for (const Vector<T> &vector : vectors)
+                vector.each([&](Value<T> value, int) {
+                    total = Reduce::add(total, value, piece.scale);
+                    count++;
+                });
+        }
+        total = warp_reduce(total, Reduce::merge);
+        count = piece.mask || is_real<T> ? warp_sum(count) : piece.part.width;
+        if (lane_index() == 0)
+            piece.lines[y] = Reduce::finish(total, count);
+    }
+}
+
+template <class T, line_reduction REDUCTION, bool COUNTS>
+__device__ void reduce_columns(const Piece &piece, void *shared) {
+    using Reduce = Reducer<T, REDUCTION>;
+    using Total = typename Reduce::Total;
+    constexpr int SIZE = Vector<T>::SIZE;
+    Total totals[SIZE];
+    uint32_t counts[SIZE] = {};
+#pragma unroll
+    for (Total &total : totals)
+        total = Reduce::START;
+
+    uint32_t x = lane_index() * SIZE;
+    for (uint32_t y = warp_index(); x < piece.part.width && y < piece.part.height;
+         y += LOADS * WARPS) {
+        Vector<T> vectors[LOADS];
+#pragma unroll
+        for (uint32_t index = 0; index < LOADS; index++) {
+            // Samples past the part's right edge are reduced too, and never written.
+            uint32_t row = y + index * WARPS;
+            uint32_t start = (piece.part.y + row) * piece.width + piece.part.x + x;
+            vectors[index].template load<false>(piece.samples, COUNTS ? piece.mask : nullptr, start,
+                                                row < piece.part.height ? start + SIZE : 0);
+        }
+#pragma unroll
+        for (const Vector<T> &vector : vectors)
+            vector.each([&](Value<T> value, int index) {
+                totals[index] = Reduce::add(totals[index], value, piece.scale);
+                counts[index]++;
+            });
+    }
+
+    auto &all_totals = *static_cast<Total(*)[WARPS][SIZE][WARP + 1]>(shared);
+    auto &all_counts = *reinterpret_cast<uint32_t(*)[WARPS][SIZE][WARP + 1]>(&all_totals + 1);
+#pragma unroll
+    for (int index = 0; index < SIZE; index++) {
+        all_totals[warp_index()][index][lane_index()] = totals[index];
+        if (COUNTS)
+            all_counts[warp_index()][index][lane_index()] = counts[index];
+    }
+    __syncthreads();
+    for (x = threadIdx.x; x < piece.part.width; x += THREADS) {
+        Total total = Reduce::START;
+        uint32_t count = COUNTS ? 0 : piece.part.height;
+        for (uint32_t warp = 0; warp < WARPS; warp++) {
+            total = Reduce::merge(total, all_totals[warp][x % SIZE][x / SIZE]);
+            count += COUNTS ? all_counts[warp][x % SIZE][x / SIZE] : 0;
+        }
+        piece.lines[x] = Reduce::finish(total, count);
+    }
+}
+
+template <class T, line_reduction REDUCTION, bool COLUMNS>
+__device__ void reduce_piece(const Piece &piece, void *shared) {
+    if constexpr (!COLUMNS)
+        reduce_rows<T, REDUCTION>(piece);
+    else if (is_real<T> || piece.mask)
+        reduce_columns<T, REDUCTION, true>(piece, shared);
+    else
+        reduce_columns<T, REDUCTION, false>(piece, shared);
+}
+
+template <class T, bool COLUMNS>
+__global__ void __launch_bounds__(THREADS, 4) reduce_lines(const Piece *pieces) {
+    constexpr size_t COLUMN_BYTES = sizeof(typename Reducer<T, REDUCE_SUM>::Sum) + sizeof(uint32_t);
+    __shared__ uint64_t
+        shared[COLUMNS ? WARPS * Vector<T>::SIZE * (WARP + 1) * COLUMN_BYTES / 8 : 1];
+    const Piece piece = pieces[blockIdx.x];
+    if (piece.reduction == REDUCE_SUM)
+        reduce_piece<T, REDUCE_SUM, COLUMNS>(piece, shared);
+    else if (piece.reduction == REDUCE_MIN)
+        reduce_piece<T, REDUCE_MIN, COLUMNS>(piece, shared);
+    else
+        reduce_piece<T, REDUCE_MAX, COLUMNS>(piece, shared);
+}
+
+__global__ void __launch_bounds__(THREADS) merge_strips(const Stack *stacks) {
+    const Stack stack = stacks[blockIdx.x];
+    if (threadIdx.x >= stack.count)
+        return;
+    line merged = {};
+#pragma unroll 4
+    for (size_t strip = 0; strip < stack.strips; strip++)
+        merged = line_merge(merged, stack.partials[strip * stack.pitch + threadIdx.x],
+                            stack.reduction, stack.is_real);
+    stack.lines[threadIdx.x] = merged;
+}
+
+struct Plan {
+    TypedTables<Piece> rows, columns;
+    Table<Stack> stacks;
+
+    void add(cuda_lane *lane, const lines_task &task, line *lines) {
+        const plane &source = task.plane;
+        const auto &traits = sample_traits[source.type];
+        uint32_t count = task.columns ? source.width : source.height;
+        uint32_t length = task.columns ? source.height : source.width;
+        // A plane's only column lies in memory as a row does.
+        bool down = task.columns && count > 1;
+        uint32_t longest = down ? 384 : (32 << 10) / traits.size;
+        uint32_t strips = (uint32_t)LESSER(divide_up(length, longest), MOST_STRIPS);
+        uint32_t strip = (uint32_t)round_up(divide_up(length, strips), 16);
+        strips = (uint32_t)divide_up(length, strip);
+        uint32_t row_rounds = (uint32_t)LESSER(divide_up(8 << 10, strip * traits.size), 16);
+        uint32_t group = down ? WARP * 16 / traits.size : WARPS * row_rounds;
+        line *partials = strips > 1 ? allocate<line>(lane, (size_t)strips * count) : lines;
+
+        for (uint32_t index = 0; index < strips; index++) {
+            uint32_t along = index * strip, extent = LESSER(strip, length - along);
+            for (uint32_t first = 0; first < count; first += group) {
+                uint32_t across = LESSER(group, count - first);
+                (down ? columns : rows)
+                    .of[source.type]
+                    .add(lane, {source.samples, source.mask,
+                                partials + (size_t)index * count + first, task.scale,
+                                down ? rectangle{first, along, across, extent}
+                                     : rectangle{along, first, extent, across},
+                                source.width, task.reduction});
+            }
+        }
+        for (uint32_t first = 0; strips > 1 && first < count; first += THREADS)
+            stacks.add(lane, {partials + first, lines + first, LESSER(THREADS, count - first),
+                              count, strips, task.reduction, traits.is_real});
+    }
+};
+
+size_t line_count(const lines_task &task) {
+    return task.columns ? task.plane.width : task.plane.height;
+}
+
+} // namespace
+
+bool cuda_lines(lane *base, lines_task *tasks, size_t count) {
+    cuda_lane *lane = cuda_lane_of(base);
+    size_t total = 0;
+    for (size_t index = 0; index < count; index++)
+        total += line_count(tasks[index]);
+    line *lines = allocate<line>(lane, total), *next = lines;
+    Plan plan;
+    for (size_t index = 0; lines && index < count; next += line_count(tasks[index++]))
+        plan.add(lane, tasks[index], next);
+    plan.rows.stage(lane);
+    plan.columns.stage(lane);
+    plan.stacks.stage(lane);
+    if (!lane_begin(lane))
+        return false;
+    plan.rows.each([&](auto zero, const Table<Piece> &table) {
+        reduce_lines<decltype(zero), false>
+            <<<table.size(), THREADS, 0, lane->stream>>>(table.device);
+    });
+    plan.columns.each([&](auto zero, const Table<Piece> &table) {
+        reduce_lines<decltype(zero), true>
+            <<<table.size(), THREADS, 0, lane->stream>>>(table.device);
+    });
+    if (plan.stacks.size())
+        merge_strips<<<plan.stacks.size(), THREADS, 0, lane->stream>>>(plan.stacks.device);
+    lane_end(lane);
+    next = download(lane, lines, total);
+    for (size_t index = 0; next && index < count; next += line_count(tasks[index++]))
+        tasks[index].lines = next;
+    return lane_wait(lane);
+}

@@ -1,0 +1,149 @@
+// What the search kernels are given. A block scores one tile of positions, and leaves its best hit.
+#ifndef PIXGAUGE_CUDA_MATCH_JOB_CUH
+#define PIXGAUGE_CUDA_MATCH_JOB_CUH
+
+#include "cuda/match/search.cuh"
+
+constexpr uint32_t TILE_WIDTH = 128, TILE_HEIGHT = 64, OUTPUTS = TILE_WIDTH * TILE_HEIGHT / THREADS;
+constexpr uint32_t ABSOLUTE_TILE_SIDE = 32;
+
+// This many products of bytes fit in 32 bits.
+constexpr uint32_t MOST_NARROW_TAPS = UINT32_MAX / (255 * 255);
+
+enum Kernel {
+    NARROW_GRAY,
+    NARROW_RGB,
+    WIDE_EXACT,
+    WIDE_REAL,
+    PACKED,
+    ABSOLUTE,
+    KERNEL_COUNT,
+};
+
+// Tensor cores take unsigned bytes, so samples are turned into unsigned levels, a plane per byte.
+// Integers have their sign bit flipped. Where sums are not exact, the range is cut into 2^32 steps.
+struct Levels {
+    uint32_t flip;
+    double low, per_value, step;
+
+    __host__ __device__ static Levels of_integers(sample_type type) {
+        return {type == SAMPLE_S8 ? 0x80808080 : type == SAMPLE_S16 ? 0x80008000 : 0, 0, 0, 0};
+    }
+    __host__ __device__ static Levels of_range(double low, double high) {
+        double range = high - low > 1e-280 ? high - low : 0;
+        return {0, low, range ? UINT32_MAX / range : 0, range / UINT32_MAX};
+    }
+    __host__ __device__ uint32_t of(double value) const {
+        double rounded = (value - low) * per_value + 0x1p52; // Leaves the integer in the low bits.
+        uint32_t level;
+        memcpy(&level, &rounded, sizeof level);
+        return level;
+    }
+};
+
+// One channel of the scene and of one pattern.
+struct Channel {
+    const void *scene;
+    const uint8_t *planes; // The pattern's levels, lowest byte first.
+    const void *samples;   // The pattern's own, for the kernels that read them.
+    pattern_channel sums;
+    pivoted_sums stepped; // WIDE_REAL: the sums of the values that the levels stand for.
+};
+
+// A run of tiles, for patterns that share scene, positions, size and mask.
+struct alignas(16) Job {
+    const Channel *channels; // Those of each pattern in turn.
+    const uint8_t *mask;
+    double *map; // Only with one pattern.
+    float
+        least_rank; // For the narrow kernel: positions that rank lower need no score, unless best.
+    rectangle positions;
+    struct method method;
+    sample_type type;
+    uint32_t level_bytes;
+    uint32_t pattern_count, channel_count, scene_width;
+    uint32_t width, height, count, first; // As in a pattern.
+    uint32_t section_width, section_height;
+    uint32_t tile_width, tile_height, tiles_across;
+    uint32_t first_tile, tile_count, first_block;
+    hit *hits; // For each pattern in turn, one per tile.
+};
+
+// A kernel takes its launch's jobs and their number.
+using SearchKernel = void (*)(const Job *, uint32_t);
+SearchKernel narrow_kernel(uint32_t channel_count);
+SearchKernel wide_kernel(bool exact);
+SearchKernel packed_kernel();
+SearchKernel absolute_kernel();
+
+// The tile of this block.
+struct Site {
+    Job job;
+    rectangle tile; // Among the positions.
+    uint32_t index; // Among the job's tiles.
+
+    __device__ static const Site &find(const Job *jobs, uint32_t count) {
+        __shared__ Site site;
+        if (threadIdx.x == 0) {
+            const Job job = *find_by_block(jobs, count);
+            uint32_t index = blockIdx.x - job.first_block, tile = job.first_tile + index;
+            uint32_t x = tile % job.tiles_across * job.tile_width;
+            uint32_t y = tile / job.tiles_across * job.tile_height;
+            site = {job,
+                    {x, y, min(job.tile_width, job.positions.width - x),
+                     min(job.tile_height, job.positions.height - y)},
+                    index};
+        }
+        __syncthreads();
+        return site;
+    }
+
+    // The scene from the point (x, y) of the tile on.
+    template <class T>
+    __device__ const T *scene(const Channel &channel, uint32_t x, uint32_t y) const {
+        return static_cast<const T *>(channel.scene) +
+               ((job.positions.y + tile.y + y) * job.scene_width + job.positions.x + tile.x + x);
+    }
+
+    __device__ double *in_map(uint32_t x, uint32_t y) const {
+        return job.map + ((tile.y + y) * job.positions.width + tile.x + x);
+    }
+
+    __device__ void record(hit &best, uint32_t x, uint32_t y, double score) const {
+        hit own = {score, tile.x + x, tile.y + y};
+        if (job.map)
+            *in_map(x, y) = score;
+        best = hit_beats(own, best, job.method.distance) ? own : best;
+    }
+
+    // Every thread calls this, with the best that it has recorded.
+    __device__ void publish(hit best, uint32_t pattern = 0) const {
+        __shared__ hit warps[WARPS];
+        bool distance = job.method.distance;
+        if (__any_sync(ALL_LANES, best.x != UINT32_MAX))
+            best = best_of<WARP>(best, distance);
+        if (lane_index() == 0)
+            warps[warp_index()] = best;
+        __syncthreads();
+        if (warp_index())
+            return;
+        best = best_of<WARPS>(warps[lane_index() % WARPS], distance);
+        if (lane_index() == 0)
+            store_hit(&job.hits[pattern * job.tile_count + index], best);
+    }
+
+  private:
+    template <int LANES>
+    __device__ static hit best_of(hit best, bool distance) {
+#pragma unroll
+        for (int apart = 1; apart < LANES; apart *= 2) {
+            hit other = {__shfl_xor_sync(ALL_LANES, best.score, apart),
+                         __shfl_xor_sync(ALL_LANES, best.x, apart),
+                         __shfl_xor_sync(ALL_LANES, best.y, apart)};
+            best = hit_beats(other, best, distance) ? other : best;
+        }
+        return best;
+    }
+};
+
+#endif

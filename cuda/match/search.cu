@@ -1,0 +1,277 @@
+// Plans template searches: picks a kernel for each, and cuts the work into slices of about a
+// millisecond, between which other lanes get the GPU and the work can be stopped.
+#include "cuda/match/search.cuh"
+
+#include "cuda/match/patterns.cuh"
+#include "cuda/match/section.cuh"
+
+namespace {
+
+constexpr uint32_t MOST_SHARING = 16, MOST_SLICE_HITS = 32 << 10, BLOCKS_PER_MULTIPROCESSOR = 2;
+
+// Work is counted in taps of the tensor cores over a whole tile.
+constexpr double SLICE_WORK_PER_MULTIPROCESSOR = 600e3, WORK_PER_PASS = 600;
+
+SearchKernel entry_of(int kernel) {
+    switch (kernel) {
+    case NARROW_GRAY:
+    case NARROW_RGB:
+        return narrow_kernel(kernel == NARROW_RGB ? 3 : 1);
+    case WIDE_EXACT:
+    case WIDE_REAL:
+        return wide_kernel(kernel == WIDE_EXACT);
+    case PACKED:
+        return packed_kernel();
+    default:
+        return absolute_kernel();
+    }
+}
+
+Kernel kernel_for(const pattern &source) {
+    if (source.method.family != METHOD_PRODUCTS)
+        return compares_packed_bytes(&source) ? PACKED : ABSOLUTE;
+    bool narrow = source.type == SAMPLE_U8 && !source.method.gain &&
+                  (uint64_t)source.count * source.channel_count <= MOST_NARROW_TAPS;
+    if (narrow && (source.channel_count == 1 || source.channel_count == 3))
+        return source.channel_count == 1 ? NARROW_GRAY : NARROW_RGB;
+    return sums_are_exact(source.type) ? WIDE_EXACT : WIDE_REAL;
+}
+
+bool share_windows(const search_task &a, const search_task &b) {
+    const pattern &first = *a.pattern, &second = *b.pattern;
+    return a.scene == b.scene && !memcmp(&a.positions, &b.positions, sizeof a.positions) &&
+           first.width == second.width && first.height == second.height && !first.mask &&
+           !second.mask && !memcmp(&first.method, &second.method, sizeof first.method);
+}
+
+uint32_t even_part(uint32_t length, uint32_t longest) {
+    return (uint32_t)divide_up(length, divide_up(length, longest));
+}
+
+Section largest_section(const pattern &source, bool packed, size_t shared_bytes) {
+    Section section = {0, 0, even_part(source.width, WIDEST_SECTION),
+                       LESSER(source.height, TALLEST_SECTION)};
+    while (section.shared_bytes(packed) > shared_bytes)
+        section.height--;
+    section.height = even_part(source.height, section.height);
+    return section;
+}
+
+// The narrow kernel's rank for a score: before any division by the count, and higher for better.
+float rank_of(const pattern &source, double score) {
+    double weight = source.method.centered && !source.method.normalized ? source.count : 1;
+    return (float)(source.method.distance ? -score * weight : score * weight);
+}
+
+double work_per_block(const Job &job, Kernel kernel) {
+    double taps = (double)job.width * job.height, bytes = job.level_bytes;
+    double pass = WORK_PER_PASS + taps + 15.0 * job.height;
+    double channel =
+        kernel == ABSOLUTE ? 36 * taps
+        : kernel == PACKED
+            ? bytes * (job.method.family == METHOD_BITS ? 40 : 10) * taps
+            : job.pattern_count * bytes * bytes * pass + 3 * bytes * (job.mask ? pass : pass / 8);
+    return WORK_PER_PASS + job.channel_count * channel;
+}
+
+class Searcher {
+  public:
+    Searcher(cuda_lane *owner, search_task *all, size_t total, const MapRequest *requests)
+        : lane(owner), tasks(all), count(total), maps(requests), copies(owner, total),
+          wave(BLOCKS_PER_MULTIPROCESSOR * owner->gpu->multiprocessors) {
+    }
+
+    bool run() {
+        size_t tiles = 0;
+        for (size_t index = 0; index < count; index++) {
+            tiles += divide_up(tasks[index].positions.width, TILE_WIDTH) *
+                     divide_up(tasks[index].positions.height, TILE_HEIGHT);
+            tasks[index].best = no_hit(tasks[index].pattern->method.distance);
+        }
+        hit_capacity =
+            LESSER(tiles * (TILE_WIDTH / ABSOLUTE_TILE_SIDE) * (TILE_HEIGHT / ABSOLUTE_TILE_SIDE),
+                   MOST_SLICE_HITS);
+        hits = allocate_mapped<hit>(lane, hit_capacity);
+        // Sharing saves work, but must leave enough blocks to fill the GPU.
+        size_t most_sharing = LESSER(divide_up(tiles, 2 * wave), MOST_SHARING);
+        for (size_t first = 0, end; first < count && !lane->lane.error.code; first = end) {
+            Kernel kernel = kernel_for(*tasks[first].pattern);
+            for (end = first + 1; kernel <= NARROW_RGB && end < LESSER(count, first + most_sharing);
+                 end++) {
+                if (map_of(first) || map_of(end) || !share_windows(tasks[first], tasks[end]))
+                    break;
+            }
+            add(kernel, first, (uint32_t)(end - first));
+        }
+        return finish_slice();
+    }
+
+  private:
+    // The hits that one job leaves for one task.
+    struct Claim {
+        search_task *task;
+        const hit *hits;
+        uint32_t count;
+    };
+
+    struct Slice {
+        Table<Job> jobs[KERNEL_COUNT];
+        uint32_t blocks[KERNEL_COUNT];
+        size_t shared_bytes[KERNEL_COUNT];
+        Table<Claim> claims;
+        uint32_t hit_count;
+        double work;
+    };
+
+    cuda_lane *lane;
+    search_task *tasks;
+    size_t count;
+    const MapRequest *maps;
+    PatternCopies copies;
+    uint32_t wave; // The blocks that run at once.
+    hit *hits = nullptr;
+    size_t hit_capacity = 0;
+    Slice slice = {};
+
+    double *map_of(size_t task) const {
+        return maps ? maps[task].scores : nullptr;
+    }
+
+    void describe_channels(Job &job, Kernel kernel, size_t first) {
+        void *device = nullptr;
+        auto *channel = static_cast<Channel *>(lane_stage(
+            lane, (size_t)job.pattern_count * job.channel_count * sizeof(Channel), &device));
+        job.channels = static_cast<const Channel *>(device);
+        size_t size = (size_t)job.width * job.height;
+        for (const search_task *task = tasks + first; task < tasks + first + job.pattern_count;
+             task++) {
+            const PatternCopy &copy =
+                kernel == ABSOLUTE
+                    ? copies.of(task->pattern)
+                    : copies.with_planes(task->pattern, job.level_bytes, kernel == WIDE_REAL);
+            job.mask = copy.mask;
+            for (uint32_t index = 0; index < job.channel_count && !lane->lane.error.code; index++)
+                *channel++ = {task->scene->channels[index],
+                              copy.planes ? copy.planes + index * size * job.level_bytes : nullptr,
+                              copy.samples + index * size * sample_traits[job.type].size,
+                              task->pattern->channels[index],
+                              kernel == WIDE_REAL ? copy.stepped[index] : pivoted_sums{}};
+        }
+    }
+
+    void add(Kernel kernel, size_t first, uint32_t pattern_count) {
+        const search_task &task = tasks[first];
+        const pattern &source = *task.pattern;
+        Section section = largest_section(source, kernel == PACKED, lane->gpu->shared_bytes);
+        Job job = {};
+        job.map = map_of(first);
+        job.least_rank = job.map ? rank_of(source, maps[first].threshold) : INFINITY;
+        job.positions = task.positions;
+        job.method = source.method;
+        job.type = source.type;
+        job.level_bytes = LESSER(sample_traits[source.type].size, 4);
+        job.pattern_count = pattern_count;
+        job.channel_count = source.channel_count;
+        job.scene_width = task.scene->width;
+        job.width = source.width, job.height = source.height;
+        job.count = source.count, job.first = source.first;
+        job.section_width = section.width, job.section_height = section.height;
+        job.tile_width = kernel == ABSOLUTE ? ABSOLUTE_TILE_SIDE : TILE_WIDTH;
+        job.tile_height = kernel == ABSOLUTE ? ABSOLUTE_TILE_SIDE : TILE_HEIGHT;
+        job.tiles_across = (uint32_t)divide_up(task.positions.width, job.tile_width);
+        describe_channels(job, kernel, first);
+
+        double work = work_per_block(job, kernel);
+        double budget = SLICE_WORK_PER_MULTIPROCESSOR * lane->gpu->multiprocessors;
+        size_t tiles = job.tiles_across * divide_up(task.positions.height, job.tile_height);
+        while (job.first_tile < tiles && !lane->lane.error.code) {
+            // A slice ends on a whole number of waves.
+            size_t wanted =
+                slice.blocks[kernel] + (size_t)(GREATER(budget - slice.work, 0.0) / work);
+            size_t room = round_up(GREATER(wanted, 1), wave) - slice.blocks[kernel];
+            room = LESSER(room, (hit_capacity - slice.hit_count) / pattern_count);
+            if (!room) {
+                finish_slice();
+                continue;
+            }
+            job.tile_count = (uint32_t)LESSER(tiles - job.first_tile, room);
+            job.first_block = slice.blocks[kernel];
+            job.hits = hits + slice.hit_count;
+            slice.jobs[kernel].add(lane, job);
+            for (uint32_t index = 0; index < pattern_count; index++)
+                slice.claims.add(lane, {tasks + first + index, job.hits + index * job.tile_count,
+                                        job.tile_count});
+            if (kernel != ABSOLUTE)
+                slice.shared_bytes[kernel] =
+                    GREATER(slice.shared_bytes[kernel], section.shared_bytes(kernel == PACKED));
+            slice.blocks[kernel] += job.tile_count;
+            slice.hit_count += job.tile_count * pattern_count;
+            slice.work += work * job.tile_count;
+            job.first_tile += job.tile_count;
+        }
+    }
+
+    bool finish_slice() {
+        for (Table<Job> &jobs : slice.jobs)
+            jobs.stage(lane);
+        if (!lane_begin(lane))
+            return false;
+        for (int kernel = 0; kernel < KERNEL_COUNT; kernel++) {
+            if (slice.blocks[kernel])
+                entry_of(kernel)<<<slice.blocks[kernel], THREADS, slice.shared_bytes[kernel],
+                                   lane->stream>>>(slice.jobs[kernel].device,
+                                                   slice.jobs[kernel].size());
+        }
+        if (!lane_end(lane) || !lane_wait(lane))
+            return false;
+        for (uint32_t index = 0; index < slice.claims.size(); index++) {
+            const Claim claim = slice.claims[index];
+            hit best = claim.task->best;
+            for (const hit *own = claim.hits; own < claim.hits + claim.count; own++)
+                best = hit_beats(*own, best, claim.task->pattern->method.distance) ? *own : best;
+            claim.task->best = best;
+        }
+        slice = {};
+        return lane_proceed(&lane->lane);
+    }
+};
+
+} // namespace
+
+cudaError_t cuda_prepare_kernels(size_t shared_bytes) {
+    cudaError_t status = cudaSuccess;
+    for (int kernel = 0; kernel < KERNEL_COUNT && status == cudaSuccess; kernel++)
+        status = cudaFuncSetAttribute(entry_of(kernel), cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                      (int)shared_bytes);
+    return status;
+}
+
+bool search_into(cuda_lane *lane, search_task *tasks, size_t count, const MapRequest *maps) {
+    lane_mark mark = lane_take_mark(lane);
+    return Searcher(lane, tasks, count, maps).run() && lane_rewind(lane, &mark);
+}
+
+bool cuda_search(lane *base, search_task *tasks, size_t count) {
+    cuda_lane *lane = cuda_lane_of(base);
+    for (search_task *task = tasks; task < tasks + count; task++)
+        task->map = task->wants_map ? static_cast<double *>(arena_allocate(
+                                          &base->host, map_size(*task) * sizeof(double)))
+                                    : nullptr;
+    lane_mark mark = lane_take_mark(lane);
+    MapRequest *maps = ARENA_NEW(&base->host, MapRequest, count);
+    for (size_t index = 0; maps && index < count; index++) {
+        if (tasks[index].map)
+            maps[index] = {allocate<double>(lane, map_size(tasks[index])),
+                           tasks[index].pattern->method.distance ? INFINITY : -INFINITY};
+    }
+    if (!search_into(lane, tasks, count, maps))
+        return false;
+    for (size_t index = 0; index < count; index++) {
+        if (tasks[index].map &&
+            lane_check(lane, cudaMemcpyAsync(tasks[index].map, maps[index].scores,
+                                             map_size(tasks[index]) * sizeof(double),
+                                             cudaMemcpyDeviceToHost, lane->stream)))
+            lane_wait(lane);
+    }
+    return lane_rewind(lane, &mark);
+}
