@@ -768,4 +768,7 @@ components:
             - non_finite_samples
             - backend_failure
             - overloaded
+            - store_unavailable
+            - deadline_exceeded
+            - store_full
         detail: {type: string, description: 'What was wrong and what to do, for people.'}
