@@ -28,11 +28,15 @@ install_python_tools() {
     PATH=$root/.venv/bin:$PATH
 }
 
-# Usage: build DIRECTORY [CMAKE_OPTION...]
-build() {
+install_build_packages() {
     install_packages build-essential cmake ninja-build pkg-config \
         libmicrohttpd-dev libcjson-dev nettle-dev \
         libpng-dev libjpeg-dev libtiff-dev libwebp-dev libdeflate-dev libexif-dev
+}
+
+# Usage: build DIRECTORY [CMAKE_OPTION...]
+build() {
+    install_build_packages
     CMAKE_GENERATOR=Ninja cmake -S . -B "$@"
     cmake --build "$1"
 }
