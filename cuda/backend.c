@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "cuda/jpeg.h"
 #include "cuda/lane.h"
 
 // Enough for one lane to upload, one to compute and others to write their replies.
@@ -45,6 +46,7 @@ static bool is_alive(struct backend *backend) {
 }
 
 static void close_backend(struct backend *backend) {
+    jpeg_close((struct cuda_backend *)backend);
     pool_destroy(backend->host_pool);
     pool_destroy(((struct cuda_backend *)backend)->device_pool);
     free(backend);
@@ -108,6 +110,7 @@ struct backend *cuda_backend_open(const struct cuda_settings *settings, bool *ab
         .shared_bytes = shared_bytes_of(&properties),
     };
     snprintf(gpu->backend.device, sizeof gpu->backend.device, "%.100s", properties.name);
+    jpeg_open(gpu);
     if (gpu->backend.host_pool && gpu->device_pool)
         return &gpu->backend;
     close_backend(&gpu->backend);

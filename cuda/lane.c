@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "cuda/jpeg.h"
+
 enum { HOST_BLOCK_BYTES = 64 << 10, PINNED_BLOCK_BYTES = 1 << 20, STAGING_BYTES = 256 << 10 };
 
 // Small uploads are gathered in these and cross the bus together.
@@ -153,6 +155,7 @@ static void reset(struct lane *base) {
 
 static void close_lane(struct lane *lane) {
     reset(lane);
+    jpeg_close_lane(cuda_lane_of(lane));
     cudaStreamDestroy(cuda_lane_of(lane)->stream);
     free(lane);
 }
@@ -160,6 +163,7 @@ static void close_lane(struct lane *lane) {
 static const struct lane_functions functions = {
     .allocate = allocate,
     .upload = upload,
+    .jpegs = cuda_jpegs,
     .extract = cuda_extract,
     .exclude = cuda_exclude,
     .halve = cuda_halve,

@@ -26,7 +26,8 @@ struct cuda_backend {
     size_t device_block_bytes;
     unsigned multiprocessors;
     size_t shared_bytes; // What a block may use if two are to share a multiprocessor.
-    bool is_dead;        // Read and written atomically.
+    struct nvjpegHandle *jpeg_library;
+    bool is_dead; // Read and written atomically.
 };
 
 struct cuda_lane {
@@ -35,6 +36,7 @@ struct cuda_lane {
     cudaStream_t stream;
     struct arena device, pinned;
     struct staging *staging;
+    struct nvjpegJpegState *jpeg_state;
 
     // Lets a benchmark put its own events around the kernels. May be NULL.
     void (*probe)(void *context, cudaStream_t stream, bool begin);

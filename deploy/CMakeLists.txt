@@ -1,5 +1,11 @@
 # What `cmake --install` and `cpack` take.
 install(TARGETS pixgauge)
+if(PIXGAUGE_CUDA AND PIXGAUGE_NVJPEG)
+  # With its own copy, the program needs no toolkit.
+  file(REAL_PATH ${NVJPEG_LIBRARY} nvjpeg)
+  install(FILES ${nvjpeg} DESTINATION lib/pixgauge RENAME ${NVJPEG_NAME})
+  set_target_properties(pixgauge PROPERTIES INSTALL_RPATH $ORIGIN/../lib/pixgauge)
+endif()
 install(DIRECTORY ../docs ../samples DESTINATION ${CMAKE_INSTALL_DOCDIR} PATTERN *.py EXCLUDE)
 install(FILES ../README.md ../CHANGELOG.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(FILES ../api/openapi.yaml DESTINATION ${CMAKE_INSTALL_DOCDIR}/api)

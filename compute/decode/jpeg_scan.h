@@ -1,5 +1,5 @@
-// Tells whether a JPEG's scan is flawless, without decoding it. A GPU's decoder paints over damage
-// silently, so it only gets files that pass; libjpeg decodes and judges the rest.
+// Tells whether a JPEG's scan is flawless, without decoding it. A GPU's decoder may paint over
+// damage silently, so it only gets files that pass; libjpeg decodes and judges the rest.
 #ifndef PIXGAUGE_DECODE_JPEG_SCAN_H
 #define PIXGAUGE_DECODE_JPEG_SCAN_H
 
