@@ -20,3 +20,10 @@ const struct endpoint *endpoint_named(const char *name) {
         endpoint++;
     return *endpoint;
 }
+
+size_t endpoint_index(const struct endpoint *endpoint) {
+    size_t index = 0;
+    while (endpoints[index] && endpoints[index] != endpoint)
+        index++;
+    return index;
+}

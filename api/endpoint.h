@@ -47,6 +47,8 @@ extern const struct endpoint *const endpoints[];
 // Or NULL.
 const struct endpoint *endpoint_named(const char *name);
 
+size_t endpoint_index(const struct endpoint *endpoint);
+
 // The parameters that all operations share. Their offsets are into `struct request`.
 extern const struct parameter input_parameters[], masking_parameters[];
 

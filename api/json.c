@@ -1,7 +1,13 @@
 #include "api/json.h"
 
+#include <malloc.h>
 #include <stdlib.h>
 #include <string.h>
+
+enum {
+    UNCHARGED_BYTES = 16 << 10, // Most replies stay below this, and never take the pool's lock.
+    NODE_BYTES = sizeof(cJSON) + 80, // With its text, in the tree and once printed.
+};
 
 static bool exceeds_room(struct writer *writer, size_t bytes) {
     const struct reply_room *room = writer->room;
@@ -13,14 +19,37 @@ static bool exceeds_room(struct writer *writer, size_t bytes) {
     return writer->error.code;
 }
 
-bool writer_charge(struct writer *writer, size_t bytes) {
+static bool count_length(struct writer *writer, size_t bytes) {
     if (writer->room)
         writer->room->used += bytes;
     return !exceeds_room(writer, 0);
 }
 
+static bool hold(struct writer *writer, size_t bytes) {
+    writer->needed += bytes;
+    if (writer->room && !writer->error.code && writer->needed > writer->held + UNCHARGED_BYTES &&
+        pool_charge(writer->room->pool, writer->needed - writer->held, &writer->error))
+        writer->held = writer->needed;
+    return !writer->error.code;
+}
+
+bool writer_charge(struct writer *writer, size_t bytes) {
+    return count_length(writer, bytes) && hold(writer, bytes);
+}
+
+void writer_close(struct writer *writer, struct text text) {
+    struct reply_room *room = writer->room;
+    size_t kept = room->used > UNCHARGED_BYTES ? malloc_usable_size(text.data) : 0;
+    if (kept <= writer->held)
+        pool_refund(room->pool, writer->held - kept);
+    else if (!pool_charge(room->pool, kept - writer->held, &writer->error))
+        kept = writer->held;
+    room->held += kept;
+}
+
 static cJSON *add(struct writer *writer, cJSON *parent, const char *key, cJSON *node) {
-    if (key ? cJSON_AddItemToObjectCS(parent, key, node) : cJSON_AddItemToArray(parent, node))
+    if (hold(writer, NODE_BYTES) &&
+        (key ? cJSON_AddItemToObjectCS(parent, key, node) : cJSON_AddItemToArray(parent, node)))
         return node;
     cJSON_Delete(node);
     fail_no_memory(&writer->error);
@@ -102,6 +131,7 @@ void json_string(struct writer *writer, cJSON *parent, const char *key, const ch
     }
     if (clean)
         *end = '\0';
+    hold(writer, 4 * (size_t)(end - clean));
     adopt(writer, parent, key, cJSON_String, clean);
 }
 
@@ -119,8 +149,9 @@ void json_long_array(struct writer *writer, cJSON *parent, const char *key, size
         }
         if (!text || needed > capacity) {
             // After the first run, its size predicts the whole.
-            capacity = needed + (index ? (size / index + 2) * (count - stop) : 0);
-            char *grown = realloc(text, capacity);
+            size_t larger = needed + (index ? (size / index + 2) * (count - stop) : 0);
+            char *grown = hold(writer, larger - capacity) ? realloc(text, larger) : NULL;
+            capacity = larger;
             if (!grown) {
                 free(text);
                 fail_no_memory(&writer->error);
@@ -138,7 +169,7 @@ void json_long_array(struct writer *writer, cJSON *parent, const char *key, size
     text[0] = '[';
     memcpy(text + size - (count > 0), "]", 2);
     writer->charged += size;
-    writer_charge(writer, size);
+    count_length(writer, size);
     adopt(writer, parent, key, cJSON_Raw, text);
 }
 
@@ -154,10 +185,11 @@ void json_reals(struct writer *writer, cJSON *parent, const char *key, const dou
 struct text json_finish(struct writer *writer, cJSON *root) {
     // Sized for the long arrays, cJSON's buffer seldom has to grow.
     int guess = (int)writer->charged + 1024;
-    struct text text = {writer->error.code ? NULL : cJSON_PrintBuffered(root, guess, false), 0};
+    struct text text = {
+        hold(writer, (size_t)guess) ? cJSON_PrintBuffered(root, guess, false) : NULL, 0};
     cJSON_Delete(root);
     text.size = text.data ? strlen(text.data) : 0;
-    if (text.data ? writer_charge(writer, text.size - LESSER(writer->charged, text.size))
+    if (text.data ? count_length(writer, text.size - LESSER(writer->charged, text.size))
                   : fail_no_memory(&writer->error))
         return text;
     free(text.data);

@@ -7,19 +7,22 @@
 #include <stdatomic.h>
 
 #include "api/number.h"
-#include "compute/base/error.h"
+#include "compute/base/pool.h"
 #include "compute/ops/quantity.h"
 
-// The size limit of one reply, whose parts several threads may be writing.
+// The size limit and the memory of one reply, whose parts several threads may be writing.
 struct reply_room {
     size_t limit;
+    struct pool *pool;
     atomic_size_t used;
+    atomic_size_t held; // Charged to the pool for the parts that are finished.
 };
 
 struct writer {
-    struct reply_room *room; // Or NULL for no limit.
+    struct reply_room *room; // Or NULL for a short reply, which is not counted.
     struct error error;
-    size_t charged; // The long arrays, which count against the limit as they are made.
+    size_t charged;      // The long arrays, which count against the limit as they are made.
+    size_t needed, held; // The memory that it uses, and what the pool has been charged for that.
 };
 
 // Bytes from malloc.
@@ -28,8 +31,11 @@ struct text {
     size_t size;
 };
 
-// Counts `bytes` against the limit, and says whether the writer can go on.
+// Counts `bytes` against the limit and the pool, and says whether the writer can go on.
 bool writer_charge(struct writer *writer, size_t bytes);
+
+// Ends a writer that has a room, and leaves the room charged for `text` alone.
+void writer_close(struct writer *writer, struct text text);
 
 // Each of these adds to `parent`: to an object under `key`, which must outlive it, or with a NULL
 // key to an array.

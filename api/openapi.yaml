@@ -232,6 +232,19 @@ paths:
         4XX: {$ref: '#/components/responses/Problem'}
         5XX: {$ref: '#/components/responses/Problem'}
 
+  /metrics:
+    get:
+      operationId: metrics
+      tags: [Service]
+      summary: Counts, times and memory, for Prometheus
+      responses:
+        '200':
+          description: Prometheus's text format.
+          content:
+            text/plain: {}
+        4XX: {$ref: '#/components/responses/Problem'}
+        5XX: {$ref: '#/components/responses/Problem'}
+
   /healthz:
     get:
       operationId: health
@@ -732,6 +745,7 @@ components:
         devices: {type: array, items: {type: string}}
         operations: {type: array, items: {type: string}}
         formats: {type: array, items: {$ref: '#/components/schemas/Format'}}
+        fast_jpeg: {type: boolean, description: Whether `jpeg=fast` has any effect.}
         dtypes: {type: array, items: {$ref: '#/components/schemas/SampleType'}}
         limits:
           description: Each limit by name, in bytes, seconds or as a count.

@@ -12,6 +12,22 @@ unsigned problem_status(enum error_code code) {
     return problems[code].status;
 }
 
+const char *problem_code(enum error_code code) {
+    return problems[code].code;
+}
+
+const char *problem_title(enum error_code code) {
+    return problems[code].title;
+}
+
+enum error_code problem_with_status(unsigned status) {
+    for (enum error_code code = ERROR_NONE; code < COUNT_OF(problems); code++) {
+        if (problems[code].status == status)
+            return code;
+    }
+    return ERROR_NONE;
+}
+
 void problem_write(struct writer *writer, cJSON *object, const struct error *error) {
     const struct problem *problem = &problems[error->code];
     json_string(writer, object, "type", problem->type);

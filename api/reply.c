@@ -55,9 +55,16 @@ void entry_write(struct entry *entry, const struct request *request, const struc
     } else {
         entry->text = write_json(request, part, item, &writer, &entry->tally);
     }
+    writer_close(&writer, entry->text);
     entry->is_fatal = writer.error.code;
     if (entry->is_fatal)
         entry->tally.first_failure = writer.error;
+}
+
+void reply_release(struct reply *reply) {
+    free(reply->body.data);
+    pool_refund(reply->pool, reply->held);
+    *reply = (struct reply){0};
 }
 
 struct reply reply_problem(const struct error *error) {
@@ -65,23 +72,34 @@ struct reply reply_problem(const struct error *error) {
     cJSON *root = cJSON_CreateObject();
     problem_write(&writer, root, error);
     return (struct reply){problem_status(error->code), "application/problem+json",
-                          json_finish(&writer, root)};
+                          json_finish(&writer, root), .code = error->code};
+}
+
+struct reply reply_no_memory(void) {
+    struct error error = {0};
+    fail_no_memory(&error);
+    return reply_problem(&error);
 }
 
 struct reply reply_json(struct writer *writer, cJSON *root) {
     struct text body = json_finish(writer, root);
-    return body.data ? (struct reply){200, "application/json", body}
+    return body.data ? (struct reply){200, "application/json", .body = body}
                      : reply_problem(&writer->error);
 }
 
 // The entries are JSON already, and may be long, so they are copied once and not parsed.
-static struct reply join_results(const struct entry *entries, size_t count, size_t failed) {
+static struct reply join_results(const struct entry *entries, size_t count, size_t failed,
+                                 struct reply_room *room) {
     size_t size = 32 + NUMBER_BYTES;
     for (size_t index = 0; index < count; index++)
         size += entries[index].text.size + 1;
-    char *body = malloc(size);
+    struct error error = {0};
+    struct reply reply = {200, "application/json", .pool = room->pool};
+    if (room->held && pool_charge(room->pool, size, &error))
+        reply.held = size;
+    char *body = reply.body.data = error.code ? NULL : malloc(size);
     if (!body) {
-        struct error error = {0};
+        reply_release(&reply);
         fail_no_memory(&error);
         return reply_problem(&error);
     }
@@ -90,10 +108,11 @@ static struct reply join_results(const struct entry *entries, size_t count, size
         end = mempcpy(stpcpy(end, index ? "," : ""), entries[index].text.data,
                       entries[index].text.size);
     end = stpcpy(print_unsigned(stpcpy(end, "],\"failed\":"), failed), "}\n");
-    return (struct reply){200, "application/json", {body, (size_t)(end - body)}};
+    reply.body.size = (size_t)(end - body);
+    return reply;
 }
 
-struct reply reply_join(struct entry *entries, size_t count) {
+struct reply reply_join(struct entry *entries, size_t count, struct reply_room *room) {
     const struct entry *fatal = NULL;
     size_t succeeded = 0, failed = 0;
     for (const struct entry *entry = entries; entry < entries + count; entry++) {
@@ -102,11 +121,13 @@ struct reply reply_join(struct entry *entries, size_t count) {
         fatal = !fatal && entry->is_fatal ? entry : fatal;
     }
     if (!fatal && succeeded && entries->content_type)
-        return (struct reply){200, entries->content_type, entries->text};
+        return (struct reply){200, entries->content_type, entries->text, .pool = room->pool,
+                              .held = room->held};
     struct reply reply = fatal || !succeeded
                              ? reply_problem(&(fatal ? fatal : entries)->tally.first_failure)
-                             : join_results(entries, count, failed);
+                             : join_results(entries, count, failed, room);
     for (size_t index = 0; index < count; index++)
         free(entries[index].text.data);
+    pool_refund(room->pool, room->held);
     return reply;
 }

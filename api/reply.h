@@ -7,8 +7,13 @@
 struct reply {
     unsigned status;
     const char *content_type;
-    struct text body; // The receiver frees it. Empty only if there was no memory for an error.
+    struct text body;     // Empty if there is none, or no memory for an error's.
+    enum error_code code; // If it is a problem.
+    struct pool *pool;
+    size_t held; // What the pool is charged for the body.
 };
+
+void reply_release(struct reply *reply);
 
 // One image's share of a reply.
 struct entry {
@@ -22,10 +27,11 @@ struct entry {
 void entry_write(struct entry *entry, const struct request *request, const struct part *part,
                  const struct item *item, struct reply_room *room);
 
-// Frees the entries' texts.
-struct reply reply_join(struct entry *entries, size_t count);
+// Frees the entries' texts, and empties the room.
+struct reply reply_join(struct entry *entries, size_t count, struct reply_room *room);
 
 struct reply reply_problem(const struct error *error);
+struct reply reply_no_memory(void);
 
 // Prints and frees `root`.
 struct reply reply_json(struct writer *writer, cJSON *root);

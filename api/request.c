@@ -7,7 +7,7 @@
 
 #include "api/parameter.h"
 
-enum { ARENA_BLOCK_BYTES = 8 << 10, MAX_NAME_BYTES = 1024 };
+enum { ARENA_BLOCK_BYTES = 8 << 10 };
 
 const char *const role_names[] = {"image", "template", "template_mask", "mask", "reference", NULL};
 
@@ -35,6 +35,8 @@ void request_close(struct request *request) {
     }
     cJSON_Delete(request->json);
     request->json = NULL;
+    pool_refund(request->arena.pool, request->json_bytes);
+    request->json_bytes = 0;
     arena_clear(&request->arena);
 }
 
@@ -128,6 +130,7 @@ static bool decode_base64(struct part *part, struct pool *pool) {
                     "server fetches no URL and reads no path.",
                     (int)LESSER(part->bytes.size, 40), part->bytes.data);
     part->bytes = (struct slice){(const char *)part->decoded_base64.data, size};
+    part->is_base64 = false;
     return true;
 }
 
@@ -163,11 +166,12 @@ size_t request_side_count(const struct request *request) {
     return count;
 }
 
-void request_decode_side(const struct request *request, size_t index) {
+const struct part *request_decode_side(const struct request *request, size_t index) {
     enum role role = ROLE_IMAGE + 1;
     while (index >= request->parts[role].count)
         index -= request->parts[role++].count;
     request_decode(request, role, index);
+    return request_part(request, role, index);
 }
 
 bool request_check_sides(struct request *request) {

@@ -10,6 +10,11 @@
 
 enum { MAX_IMAGES = 10000, MAX_TEMPLATES = 4096, MAX_FIELDS = 256, MAX_FIELD_BYTES = 2 << 20 };
 
+enum { MAX_NAME_BYTES = 1024 };
+
+// Each value costs cJSON a node of 64 bytes or more, so their number is bounded before parsing.
+enum { MAX_JSON_VALUES = 200000 };
+
 enum role { ROLE_IMAGE, ROLE_TEMPLATE, ROLE_TEMPLATE_MASK, ROLE_MASK, ROLE_REFERENCE, ROLE_COUNT };
 
 extern const char *const role_names[ROLE_COUNT + 1];
@@ -39,6 +44,7 @@ struct request {
     struct list fields, parts[ROLE_COUNT];
     cJSON *json;
     bool can_leave_jpeg; // The backend `decodes_jpeg`.
+    size_t json_bytes;   // Charged to the pool for `json`.
 
     // Set by request_resolve.
     struct decode_options decoding;
@@ -80,8 +86,12 @@ void request_decode(const struct request *request, enum role role, size_t index)
 
 // The parts other than images, which every image needs. Decode them all, then check them.
 size_t request_side_count(const struct request *request);
-void request_decode_side(const struct request *request, size_t index);
+const struct part *request_decode_side(const struct request *request, size_t index);
 bool request_check_sides(struct request *request);
+
+static inline size_t part_held_bytes(const struct part *part) {
+    return part->image.storage.capacity + part->decoded_base64.capacity;
+}
 
 void part_release(struct part *part);
 

@@ -1,11 +1,9 @@
 // Reads an application/json body into a request. Values become the text that a query string would
 // have, so that each parameter is parsed in one place.
+#include <errno.h>
 #include <string.h>
 
 #include "api/request.h"
-
-// Each value costs cJSON a node of 64 bytes or more, so their number is bounded before parsing.
-enum { MAX_JSON_VALUES = 200000 };
 
 static struct slice slice_of(const char *text) {
     return (struct slice){text, strlen(text)};
@@ -68,8 +66,15 @@ static bool parse(struct request *request, struct slice body) {
     size_t safe_size = body.size;
     while (safe_size && body.data[safe_size - 1] == ',')
         safe_size--;
+    size_t bytes = body.size + (values + 1) * (sizeof(cJSON) + 48);
+    if (!pool_charge(request->arena.pool, bytes, &request->error))
+        return false;
+    request->json_bytes = bytes;
     const char *end = body.data;
+    errno = 0;
     request->json = cJSON_ParseWithLengthOpts(body.data, safe_size, &end, false);
+    if (!request->json && errno == ENOMEM)
+        return fail_no_memory(&request->error);
     size_t parsed = (size_t)(end - body.data);
     while (request->json && parsed < body.size && body.data[parsed] &&
            strchr(" \t\r\n", body.data[parsed]))

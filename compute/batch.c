@@ -59,7 +59,9 @@ static bool run_operations(struct lane *lane, struct planned_task *plan, size_t 
 static bool attempt(struct lane *lane, struct item **items, size_t count) {
     struct batch batch = {.lane = lane};
     struct list plan = {0};
-    for (size_t index = 0; index < count && !lane->error.code; index++)
+    if (lane->watch)
+        lane->watch->begin(lane->watch, items, count);
+    for (size_t index = 0; index < count && lane_proceed(lane); index++)
         plan_item(&batch, items[index], &plan);
     return !lane->error.code && planes_ingest(&batch) && survey_run(&batch) &&
            run_operations(lane, plan.items, plan.count) &&

@@ -139,6 +139,19 @@ static const void *upload(struct lane *base, const void *host, size_t bytes) {
                : NULL;
 }
 
+// Blocks of a preferred stream's kernels start before those of other kernels that still wait.
+static bool prefer(struct lane *base) {
+    struct cuda_lane *lane = cuda_lane_of(base);
+    int lowest = 0, highest = 0;
+    cudaStream_t stream = NULL;
+    if (!lane_check(lane, cudaDeviceGetStreamPriorityRange(&lowest, &highest)) ||
+        !lane_check(lane, cudaStreamCreateWithPriority(&stream, cudaStreamNonBlocking, highest)))
+        return false;
+    cudaStreamDestroy(lane->stream);
+    lane->stream = stream;
+    return true;
+}
+
 static bool finish(struct lane *lane) {
     return lane_wait(cuda_lane_of(lane));
 }
@@ -176,6 +189,7 @@ static const struct lane_functions functions = {
     .peaks = cuda_peaks,
     .windows = cuda_windows,
     .read = cuda_read,
+    .prefer = prefer,
     .finish = finish,
     .reset = reset,
     .close = close_lane,
@@ -194,10 +208,11 @@ struct lane *lane_open(struct backend *backend, struct error *error) {
         .lane.host = {backend->host_pool, own, .block_bytes = HOST_BLOCK_BYTES},
         .lane.plane_alignment = 16,
         .gpu = gpu,
-        .device = {gpu->device_pool, own, .block_bytes = gpu->device_block_bytes},
+        .device = {backend->device_pool, own, .block_bytes = gpu->device_block_bytes},
         .pinned = {backend->host_pool, own, .block_bytes = PINNED_BLOCK_BYTES},
     };
-    if (lane_check(lane, cudaStreamCreateWithFlags(&lane->stream, cudaStreamNonBlocking)))
+    if (lane_check(lane, cuda_use_device(gpu->device)) &&
+        lane_check(lane, cudaStreamCreateWithFlags(&lane->stream, cudaStreamNonBlocking)))
         return &lane->lane;
     *error = *own;
     free(lane);

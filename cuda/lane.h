@@ -22,7 +22,8 @@ enum { SLACK_BYTES = 128 };
 
 struct cuda_backend {
     struct backend backend;
-    struct pool *device_pool;
+    int device;
+    bool owns_host_pool;
     size_t device_block_bytes;
     unsigned multiprocessors;
     size_t shared_bytes; // What a block may use if two are to share a multiprocessor.
@@ -46,6 +47,9 @@ struct cuda_lane {
 static inline struct cuda_lane *cuda_lane_of(struct lane *lane) {
     return (struct cuda_lane *)lane;
 }
+
+// Makes it the calling thread's device.
+cudaError_t cuda_use_device(int device);
 
 struct lane *lane_open(struct backend *backend, struct error *error);
 

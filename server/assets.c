@@ -33,10 +33,8 @@ struct reply asset_reply(const char *path) {
     const struct asset *asset = find_asset(path);
     size_t size = (uintptr_t)asset->end - (uintptr_t)asset->start;
     char *copy = malloc(size);
-    if (!copy) {
-        struct error error = {0};
-        fail_no_memory(&error);
-        return reply_problem(&error);
-    }
-    return (struct reply){200, asset->content_type, {memcpy(copy, asset->start, size), size}};
+    if (!copy)
+        return reply_no_memory();
+    return (struct reply){200, asset->content_type,
+                          .body = {memcpy(copy, asset->start, size), size}};
 }

@@ -7,17 +7,31 @@
 #include "api/parameter.h"
 #include "server/multipart.h"
 
+bool body_check_size(const struct body *body, uint64_t size, struct error *error) {
+    uint64_t limit = LESSER(body->limit, pool_budget(body->pool));
+    return size <= limit ||
+           FAIL(error, ERROR_TOO_LARGE,
+                "The body has %ju bytes or more, and the limit is %ju. Send less at a time, or "
+                "raise the server's %s.",
+                size, limit, limit == body->limit ? "--max-body" : "--memory");
+}
+
+size_t body_room_for(const struct body *body, size_t size) {
+    return GREATER(size, LESSER(2 * body->room, body->limit));
+}
+
 bool body_reserve(struct body *body, uint64_t size, struct error *error) {
-    if (size > body->limit)
-        return FAIL(error, ERROR_TOO_LARGE,
-                    "The body has %ju bytes or more, and the limit is %ju. Send less at a time, or "
-                    "raise the server's --max-body.",
-                    size, body->limit);
     if (size <= body->room)
         return true;
     struct buffer larger;
-    size_t room = GREATER(size, LESSER(2 * body->room, body->limit));
-    if (!pool_acquire(body->pool, room, &larger, error))
+    size_t room = body_room_for(body, size);
+    if (!body_check_size(body, size, error))
+        return false;
+    // Both copies are needed at once, and that they can never fit is no reason to try again.
+    pool_begin_work(body->pool, body->buffer.capacity, 0);
+    bool has_room = pool_acquire(body->pool, room, &larger, error);
+    pool_end_work();
+    if (!has_room)
         return false;
     if (body->size)
         memcpy(larger.data, body->buffer.data, body->size);

@@ -12,6 +12,12 @@ struct body {
     size_t size, room;
 };
 
+// Whether a body of this size could ever be taken.
+bool body_check_size(const struct body *body, uint64_t size, struct error *error);
+
+// The room that it would make in order to grow to this size.
+size_t body_room_for(const struct body *body, size_t size);
+
 // Makes room for a body of this size in all.
 bool body_reserve(struct body *body, uint64_t size, struct error *error);
 

@@ -1,107 +1,121 @@
 #include "server/call.h"
 
+#include <stdlib.h>
+
 #include "compute/base/clock.h"
+#include "server/pipeline.h"
 
-struct image_job {
-    struct job job;
-    struct call *call;
-    double finished_at;
-};
+struct call *call_create(struct service *service, const struct endpoint *endpoint,
+                         void (*answered)(void *owner), void *owner) {
+    struct call *call = malloc(sizeof *call);
+    if (!call)
+        return NULL;
+    *call = (struct call){.body = {service->pool, .limit = service->settings->max_body},
+                          .service = service,
+                          .answered = answered,
+                          .owner = owner,
+                          .references = 1};
+    request_open(&call->request, endpoint, service->pool, service->settings->max_pixels);
+    call->request.can_leave_jpeg = service->devices.list[0]->decodes_jpeg;
+    return call;
+}
 
-void call_release_input(struct call *call) {
-    request_close(&call->request);
+bool call_admit(struct call *call, struct error *error) {
+    call->started_at = clock_seconds();
+    return call->is_admitted = service_admit(call->service, error);
+}
+
+void call_drop_body(struct call *call) {
     buffer_release(&call->body.buffer);
+    gate_leave(&call->body_ticket);
 }
 
-static void finish(struct call *call, struct reply reply) {
-    call->reply = reply;
-    call_release_input(call);
-    call->done(call);
+static void release_input(struct call *call) {
+    request_close(&call->request);
+    call_drop_body(call);
 }
 
-static void add_timing(struct call *call, const struct image_job *image) {
-    struct timing *timing = &call->timing;
-    timing->decode = fmax(timing->decode, image->job.queued_at - call->started_at);
-    timing->queue = fmax(timing->queue, image->job.started_at - image->job.queued_at);
-    timing->compute = fmax(timing->compute, image->finished_at - image->job.started_at);
-}
-
-static void write_entry(struct job *job) {
-    struct image_job *image = (struct image_job *)job;
-    struct call *call = image->call;
-    size_t index = (size_t)(image - call->jobs), count = call->request.parts[ROLE_IMAGE].count;
-    struct part *part = request_part(&call->request, ROLE_IMAGE, index);
-    entry_write(&call->entries[index], &call->request, part, &job->item, &call->room);
-    part_release(part);
-    image->finished_at = clock_seconds();
-    if (--call->unfinished)
+void call_release(struct call *call) {
+    if (--call->references)
         return;
-    struct reply reply = reply_join(call->entries, count);
-    image->finished_at = clock_seconds();
-    for (index = 0; index < count; index++)
-        add_timing(call, &call->jobs[index]);
-    finish(call, reply);
+    release_input(call);
+    reply_release(&call->reply);
+    if (call->is_admitted)
+        service_leave(call->service);
+    free(call);
 }
 
-static void decode_image_part(void *context, size_t index) {
-    struct call *call = context;
-    struct part *part = request_part(&call->request, ROLE_IMAGE, index);
-    struct job *job = &call->jobs[index].job;
-    call->jobs[index].call = call;
-    request_decode(&call->request, ROLE_IMAGE, index);
-    if (part->error.code) {
-        job->item.error = part->error;
-        job->queued_at = job->started_at = clock_seconds();
-        write_entry(job);
+void call_stop(struct call *call, const struct error *error) {
+    if (atomic_exchange(&call->is_answered, true))
         return;
-    }
-    job->item = (struct item){.query = &call->request.query, .image = &part->image};
-    job->deliver = write_entry;
-    scheduler_submit(call->service->scheduler, job);
+    double seconds = clock_seconds() - call->started_at;
+    *(call->flow.waiting_since ? &call->timing.queue : &call->timing.compute) = seconds;
+    call->flow.is_stopped = true;
+    call->reply = reply_problem(error);
+    call->answered(call->owner);
 }
 
-static void decode_side_part(void *request, size_t index, unsigned seat) {
-    (void)seat;
-    request_decode_side(request, index);
-}
-
-static bool prepare(struct call *call) {
-    struct request *request = &call->request;
-    if (request->error.code || !body_read(&call->body, call->content_type, request) ||
-        !request_resolve(request))
-        return false;
-    parallel_for(call->service->decoders, request_side_count(request),
-                 (unsigned)call->service->settings->threads, decode_side_part, request);
-    size_t count = request->parts[ROLE_IMAGE].count;
-    call->jobs = ARENA_NEW(&request->arena, struct image_job, count);
-    call->entries = ARENA_NEW(&request->arena, struct entry, count);
-    call->unfinished = count;
-    call->room.limit = service_reply_limit(call->service);
-    return request_check_sides(request);
-}
-
-static void begin(void *context, size_t index) {
-    struct call *call = context;
-    (void)index;
-    if (!prepare(call)) {
-        call->timing.decode = clock_seconds() - call->started_at;
-        finish(call, reply_problem(&call->request.error));
-    } else if (call->unfinished == 1) {
-        decode_image_part(call, 0);
+void call_finish(struct call *call, struct reply reply, struct timing timing) {
+    size_t image_count = call->request.parts[ROLE_IMAGE].count;
+    release_input(call);
+    if (atomic_exchange(&call->is_answered, true)) {
+        reply_release(&reply);
     } else {
-        call->errand = (struct errand){decode_image_part, call, .count = call->unfinished};
-        thread_pool_submit(call->service->decoders, &call->errand);
+        call->reply = reply;
+        call->timing = timing;
+        call->timing.queue += call->queue_seconds;
+        call->image_count = image_count;
+        call->answered(call->owner);
     }
+    gate_leave(&call->turn);
+    call_release(call);
+}
+
+void call_continue(struct call *call, struct thread_pool *threads,
+                   void (*step)(void *call, size_t unused)) {
+    call->errand = (struct errand){step, call, .count = 1};
+    thread_pool_submit(threads, &call->errand);
+}
+
+static void read_body(struct call *call, bool may_block) {
+    struct request *request = &call->request;
+    call->flow.waiting_since = 0;
+    call->queue_seconds = clock_seconds() - call->started_at;
+    pool_begin_work(call->service->pool, call->body.buffer.capacity,
+                    may_block ? call->service->patience : 0);
+    bool is_valid = !call->flow.is_stopped && body_read(&call->body, call->content_type, request) &&
+                    request_resolve(request);
+    pool_end_work();
+    if (is_valid)
+        pipeline_start(call);
+    else
+        pipeline_refuse(call);
+}
+
+static void read_body_on_decoder(void *call, size_t unused) {
+    (void)unused;
+    read_body(call, true);
+}
+
+static void take_turn(void *holder) {
+    struct call *call = holder;
+    call_continue(call, call->service->decoders, read_body_on_decoder);
+}
+
+// Raw rows with no gaps are measured where they lie, which is not worth a change of threads.
+static bool needs_no_decoder(const struct call *call) {
+    return body_is_raw_image(call->content_type, &call->request) &&
+           !request_field(&call->request, "stride");
 }
 
 void call_start(struct call *call) {
-    call->started_at = clock_seconds();
-    // Raw rows with no gaps are measured where they lie, which is not worth a change of threads.
-    if (body_is_raw_image(call->content_type, &call->request) &&
-        !request_field(&call->request, "stride")) {
-        begin(call, 0);
+    call->references++;
+    call->flow.waiting_since = call->started_at;
+    call->turn = (struct ticket){1, &call->flow.is_stopped, take_turn, .holder = call};
+    if (!gate_enter(service_turns(call->service, call->request.endpoint), &call->turn))
         return;
-    }
-    call->errand = (struct errand){begin, call, .count = 1};
-    thread_pool_submit(call->service->decoders, &call->errand);
+    if (needs_no_decoder(call))
+        read_body(call, false);
+    else
+        take_turn(call);
 }

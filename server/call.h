@@ -1,41 +1,65 @@
-// One call to an operation, from its uploaded body to its reply. It moves forward only: a decode
-// thread reads the body, decode threads decode the images and queue them, workers write each one's
-// entry, and whichever thread writes the last one joins the reply.
+// One request that needs other threads, from its body to its reply. It moves forward only: it waits
+// its turn, its body is read, and its images go through the pipeline.
+//
+// The owner and the work each hold a reference. So a call can be answered, as at its deadline,
+// while a thread that cannot be interrupted still uses its memory.
 #ifndef PIXGAUGE_SERVER_CALL_H
 #define PIXGAUGE_SERVER_CALL_H
 
 #include "server/body.h"
 #include "server/service.h"
-
-// In seconds. With several images, the wait and the work are those of the slowest.
-struct timing {
-    double decode, queue, compute;
-};
+#include "server/summary.h"
 
 struct call {
-    // Set by the owner.
-    struct service *service;
-    struct request request; // Open, with the query string's fields.
+    // The owner fills these before it starts the call.
+    struct request request;
     struct body body;
-    const char *content_type;
-    void (*done)(struct call *call); // The last use of the call by its threads.
+    const char *content_type; // In the request's arena, or NULL.
+    struct ticket body_ticket;
 
-    // Set by the time of `done`, when the request and the body have been released.
+    // The owner's from the time of `answered`.
     struct reply reply;
     struct timing timing;
+    size_t image_count;
 
+    struct service *service;
+    void (*answered)(void *owner);
+    void *owner;
+    struct flow flow;
+    struct ticket turn;
     struct errand errand;
-    struct image_job *jobs;
-    struct entry *entries;
-    struct reply_room room;
-    atomic_size_t unfinished;
-    double started_at;
+    double started_at, queue_seconds;
+    bool is_admitted;
+    atomic_bool is_answered;
+    atomic_uint references;
 };
 
-// Returns quickly. `done` may have been called by then.
+// Or NULL. `answered` is called once after call_start, on any thread.
+struct call *call_create(struct service *service, const struct endpoint *endpoint,
+                         void (*answered)(void *owner), void *owner);
+
+// Counts the call against --max-requests until it ends, and starts its clock.
+bool call_admit(struct call *call, struct error *error);
+
+// Returns quickly, maybe with the call answered.
 void call_start(struct call *call);
 
-// Releases the request and the body. It does no harm to do so twice.
-void call_release_input(struct call *call);
+// Answers with the error and calls off the work, unless there is an answer already.
+void call_stop(struct call *call, const struct error *error);
+
+// Only until the call starts.
+void call_drop_body(struct call *call);
+
+// Ends the owner's use.
+void call_release(struct call *call);
+
+// For the threads that do the work.
+
+// Runs `step` on one of the threads.
+void call_continue(struct call *call, struct thread_pool *threads,
+                   void (*step)(void *call, size_t unused));
+
+// Ends the work. The reply is dropped if the call has been stopped.
+void call_finish(struct call *call, struct reply reply, struct timing timing);
 
 #endif

@@ -1,34 +1,10 @@
 #include "server/headers.h"
 
 #include <ctype.h>
-#include <nettle/memops.h>
-#include <nettle/sha2.h>
 #include <string.h>
 #include <sys/random.h>
 
-enum { MAX_REQUEST_ID = 200 };
-
-static void digest(const char *text, uint8_t hash[SHA256_DIGEST_SIZE]) {
-    struct sha256_ctx context;
-    sha256_init(&context);
-    sha256_update(&context, strlen(text), (const uint8_t *)text);
-    sha256_digest(&context, SHA256_DIGEST_SIZE, hash);
-}
-
-bool headers_authorize(struct MHD_Connection *connection, const char *key, struct error *error) {
-    if (!key)
-        return true;
-    const char *given = header(connection, "Authorization");
-    if (!given || strncasecmp(given, "Bearer ", 7) != 0)
-        return FAIL(error, ERROR_UNAUTHORIZED,
-                    "This server needs a key. Send the header \"Authorization: Bearer KEY\".");
-    // Hashes are compared, so that the time taken tells nothing of the key's length either.
-    uint8_t expected[SHA256_DIGEST_SIZE], actual[SHA256_DIGEST_SIZE];
-    digest(key, expected);
-    digest(given + 7 + strspn(given + 7, " "), actual);
-    return memeql_sec(expected, actual, sizeof actual) ||
-           FAIL(error, ERROR_UNAUTHORIZED, "The key is not this server's.");
-}
+#include "api/times.h"
 
 bool headers_check_encoding(struct MHD_Connection *connection, struct error *error) {
     const char *encoding = header(connection, "Content-Encoding");
@@ -37,38 +13,66 @@ bool headers_check_encoding(struct MHD_Connection *connection, struct error *err
                 "Content-Encoding: %.40s is not supported. Send the body as it is.", encoding);
 }
 
-static bool is_echoable(const char *id) {
+void headers_find_id(struct MHD_Connection *connection, char id[static MAX_REQUEST_ID + 1]) {
+    const char *given = header(connection, "X-Request-Id");
     size_t length = 0;
-    while (id && isprint((unsigned char)id[length]))
+    while (given && isprint((unsigned char)given[length]))
         length++;
-    return length && length <= MAX_REQUEST_ID && !id[length];
-}
-
-// An id names a request in logs and guards nothing, so a count after a random prefix will do.
-static const char *new_request_id(char room[static 33]) {
+    if (length && length <= MAX_REQUEST_ID && !given[length]) {
+        memcpy(id, given, length + 1);
+        return;
+    }
+    // An id names a request in logs and guards nothing, so a count after a random prefix will do.
     static _Thread_local uint64_t prefix, count;
     if (!count++ && getrandom(&prefix, sizeof prefix, 0) < 0)
         prefix = (uintptr_t)&prefix;
-    snprintf(room, 33, "%016jx%08jx", prefix, count);
-    return room;
+    snprintf(id, MAX_REQUEST_ID + 1, "%016jx%08jx", prefix, count);
 }
 
-void headers_add(struct MHD_Response *response, struct MHD_Connection *connection,
-                 const struct reply *reply, const char *backend, const struct timing *timing) {
-    char text[96 + 3 * NUMBER_BYTES];
-    const char *id = header(connection, "X-Request-Id");
-    MHD_add_response_header(response, "Content-Type", reply->content_type);
+bool headers_are_preflight(struct MHD_Connection *connection, const char *method,
+                           const struct access *access) {
+    return strcmp(method, "OPTIONS") == 0 && header(connection, "Access-Control-Request-Method") &&
+           access_allows_origin(access, header(connection, "Origin"));
+}
+
+void headers_add(struct MHD_Response *response, const struct reply *reply, const char *backend,
+                 const struct summary *summary) {
+    if (reply->content_type)
+        MHD_add_response_header(response, "Content-Type", reply->content_type);
     MHD_add_response_header(response, "X-Content-Type-Options", "nosniff");
     MHD_add_response_header(response, "Pixgauge-Backend", backend);
-    MHD_add_response_header(response, "X-Request-Id", is_echoable(id) ? id : new_request_id(text));
-    if (timing) {
-        char *end = print_real(stpcpy(text, "decode;dur="), rint(timing->decode * 1e6) / 1e3);
-        end = print_real(stpcpy(end, ", queue;dur="), rint(timing->queue * 1e6) / 1e3);
-        *print_real(stpcpy(end, ", compute;dur="), rint(timing->compute * 1e6) / 1e3) = '\0';
+    MHD_add_response_header(response, "X-Request-Id", summary->id);
+    if (summary->is_timed) {
+        char text[64 + 3 * NUMBER_BYTES];
+        char *end = print_milliseconds(stpcpy(text, "decode;dur="), summary->timing.decode);
+        end = print_milliseconds(stpcpy(end, ", queue;dur="), summary->timing.queue);
+        *print_milliseconds(stpcpy(end, ", compute;dur="), summary->timing.compute) = '\0';
         MHD_add_response_header(response, "Server-Timing", text);
     }
     if (reply->status == MHD_HTTP_UNAUTHORIZED)
         MHD_add_response_header(response, "WWW-Authenticate", "Bearer");
     if (reply->status == MHD_HTTP_SERVICE_UNAVAILABLE)
         MHD_add_response_header(response, "Retry-After", "1");
+}
+
+void headers_add_origin(struct MHD_Response *response, struct MHD_Connection *connection,
+                        const struct access *access, bool is_preflight) {
+    if (!access->origins)
+        return;
+    const char *origin = header(connection, "Origin");
+    MHD_add_response_header(response, "Vary", "Origin");
+    if (!access_allows_origin(access, origin))
+        return;
+    MHD_add_response_header(response, "Access-Control-Allow-Origin", origin);
+    if (!is_preflight) {
+        MHD_add_response_header(
+            response, "Access-Control-Expose-Headers",
+            "Location, Pixgauge-Backend, Retry-After, Server-Timing, X-Request-Id");
+        return;
+    }
+    const char *asked = header(connection, "Access-Control-Request-Headers");
+    if (asked)
+        MHD_add_response_header(response, "Access-Control-Allow-Headers", asked);
+    MHD_add_response_header(response, "Access-Control-Allow-Methods", "GET, POST, DELETE");
+    MHD_add_response_header(response, "Access-Control-Max-Age", "7200");
 }

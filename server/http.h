@@ -1,4 +1,4 @@
-// The HTTP side. Its threads only move bytes: a call is handed on with its connection suspended.
+// The HTTP side: the listening socket, and libmicrohttpd's threads.
 #ifndef PIXGAUGE_SERVER_HTTP_H
 #define PIXGAUGE_SERVER_HTTP_H
 
@@ -6,13 +6,13 @@
 
 struct http;
 
-// Listens, and tells the port, which the system picks if the settings have 0.
-struct http *http_start(struct service *service, unsigned *port, struct error *error);
+// Listens, and logs where.
+struct http *http_start(struct service *service, struct error *error);
 
-// Ends the uploads whose clients have gone. Call it every second or so.
-void http_sweep(struct http *http);
+// As clients_sweep.
+size_t http_sweep(struct http *http, double now, const struct error *verdict);
 
-// No request may be admitted any longer.
+// The service must be stopping, with every accepted request finished.
 void http_stop(struct http *http);
 
 #endif

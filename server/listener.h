@@ -11,7 +11,8 @@
 struct listener {
     struct MHD_Daemon *daemon;
     int socket;
-    unsigned port; // The system picks it if the address has 0.
+    const struct address *address;
+    char url[NI_MAXHOST + 16]; // With the port that the system picked, if the address has 0.
     pthread_t thread;
 };
 

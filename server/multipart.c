@@ -3,8 +3,6 @@
 #include <ctype.h>
 #include <string.h>
 
-enum { MAX_BOUNDARY = 200, MAX_HEADER_BYTES = 8192 };
-
 static struct slice between(const char *start, const char *end) {
     return (struct slice){start, (size_t)(end - start)};
 }
@@ -131,7 +129,7 @@ bool multipart_read(struct request *request, const char *content_type, struct sl
     char room[MAX_HEADER_BYTES + 2] = "--";
     struct slice type = {content_type, strlen(content_type)};
     struct slice delimiter = {room, header_parameter(type, "boundary", room + 2).size + 2};
-    if (delimiter.size == 2 || delimiter.size > MAX_BOUNDARY)
+    if (delimiter.size == 2 || delimiter.size > MAX_BOUNDARY + 2)
         return FAIL(&request->error, ERROR_MALFORMED_REQUEST,
                     "The Content-Type multipart/form-data has no usable boundary. Let the HTTP "
                     "client set that header itself.");

@@ -5,6 +5,8 @@
 
 #include "api/request.h"
 
+enum { MAX_BOUNDARY = 198, MAX_HEADER_BYTES = 8192 };
+
 // Adds each part to the request, as an image or a parameter. Images point into `body`.
 bool multipart_read(struct request *request, const char *content_type, struct slice body);
 

@@ -2,28 +2,44 @@
 
 #include <string.h>
 
+#include "server/assets.h"
+#include "server/metrics.h"
+#include "server/status.h"
+
 struct route {
     const char *path;
+    const char *topic;
+    const char *methods;
     bool is_public;
-    struct reply (*answer)(struct service *service); // For GET; NULL for operations.
+    struct reply (*answer)(struct service *service);
 };
 
-static const struct route operations = {.path = "/v1/"};
+static const char READ[] = "GET, HEAD";
+
+enum { ROUTE_ASSETS };
+
+static const struct route operations = {"/v1/", .methods = "POST"};
 
 static const struct route routes[] = {
-    {"/healthz", true, service_health},
-    {"/readyz", true, service_readiness},
-    {"/v1/info", false, service_info},
+    [ROUTE_ASSETS] = {"", "assets", READ, .is_public = true},
+    {"/healthz", "healthz", READ, true, .answer = status_health},
+    {"/readyz", "readyz", READ, true, .answer = status_readiness},
+    {"/metrics", "metrics", READ, .answer = metrics_page},
+    {"/v1/info", "info", READ, .answer = status_info},
 };
 
+_Static_assert(1 + COUNT_OF(routes) + MAX_STEPS <= MAX_TOPICS, "every route needs a topic");
+
 const struct route *route_find(const char *path, const struct endpoint **endpoint) {
-    for (const struct route *route = routes; route < routes + COUNT_OF(routes); route++) {
-        if (strcmp(route->path, path) == 0)
-            return route;
-    }
     size_t prefix = strlen(operations.path);
     *endpoint = strncmp(path, operations.path, prefix) == 0 ? endpoint_named(path + prefix) : NULL;
-    return *endpoint ? &operations : NULL;
+    if (*endpoint)
+        return &operations;
+    for (size_t index = ROUTE_ASSETS + 1; index < COUNT_OF(routes); index++) {
+        if (strcmp(routes[index].path, path) == 0)
+            return &routes[index];
+    }
+    return asset_exists(path) ? &routes[ROUTE_ASSETS] : NULL;
 }
 
 bool route_is_public(const struct route *route) {
@@ -31,7 +47,17 @@ bool route_is_public(const struct route *route) {
 }
 
 const char *route_methods(const struct route *route) {
-    return route->answer ? "GET, HEAD" : "POST";
+    return route->methods;
+}
+
+static bool allows(const struct route *route, const char *method) {
+    for (const char *next = route->methods; *next; next += strspn(next, ", ")) {
+        size_t length = strcspn(next, ",");
+        if (strncmp(next, method, length) == 0 && !method[length])
+            return true;
+        next += length;
+    }
+    return false;
 }
 
 bool route_check(const struct route *route, const char *path, const char *method,
@@ -45,12 +71,24 @@ bool route_check(const struct route *route, const char *path, const char *method
                     "of %s.",
                     path, known);
     }
-    bool allowed = route->answer ? strcmp(method, "GET") == 0 || strcmp(method, "HEAD") == 0
-                                 : strcmp(method, "POST") == 0;
-    return allowed || FAIL(error, ERROR_METHOD_NOT_ALLOWED, "%s takes %s, not %.20s.", path,
-                           route_methods(route), method);
+    return allows(route, method) ||
+           FAIL(error, ERROR_METHOD_NOT_ALLOWED, "%.100s takes %s, not %.20s.", path,
+                route->methods, method);
 }
 
-struct reply route_answer(const struct route *route, struct service *service) {
-    return route->answer(service);
+struct reply route_answer(const struct route *route, const char *path, struct service *service) {
+    return route->answer ? route->answer(service) : asset_reply(path);
+}
+
+unsigned route_topic(const struct route *route, const struct endpoint *endpoint) {
+    if (route == &operations)
+        return (unsigned)(1 + COUNT_OF(routes) + endpoint_index(endpoint));
+    return route ? (unsigned)(route - routes + 1) : 0;
+}
+
+const char *topic_name(unsigned topic) {
+    if (topic <= COUNT_OF(routes))
+        return topic ? routes[topic - 1].topic : "other";
+    const struct endpoint *endpoint = endpoints[topic - 1 - COUNT_OF(routes)];
+    return endpoint ? endpoint->name : NULL;
 }

@@ -18,6 +18,13 @@ bool route_check(const struct route *route, const char *path, const char *method
 const char *route_methods(const struct route *route);
 
 // For any route but an operation's.
-struct reply route_answer(const struct route *route, struct service *service);
+struct reply route_answer(const struct route *route, const char *path, struct service *service);
+
+// Metrics count requests by topic: an operation, another route, or for NULL, any unknown path.
+enum { MAX_TOPICS = 32 };
+unsigned route_topic(const struct route *route, const struct endpoint *endpoint);
+
+// NULL for the one after the last.
+const char *topic_name(unsigned topic);
 
 #endif

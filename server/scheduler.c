@@ -1,121 +1,289 @@
 #include "server/scheduler.h"
 
 #include <pthread.h>
+#include <semaphore.h>
 #include <stdlib.h>
 
 #include "compute/base/clock.h"
 
-enum { MAX_BATCH_IMAGES = 256, MAX_QUEUE_BYTES = 256 << 20, QUEUE_SHARE = 8 };
+enum { MAX_QUEUE_BYTES = 256 << 20, QUEUE_SHARE = 16 };
+enum pace { PACE_BRIEF, PACE_LONG, PACE_COUNT };
 
 struct worker {
+    struct watch watch;
     struct scheduler *scheduler;
-    struct lane *lane;
+    struct queue *queue;
+    unsigned device;
     pthread_t thread;
+    pthread_cond_t woken;
+    struct error error;                   // From opening its lane.
+    bool is_idle, is_busy, in_background; // Under the lock.
+    struct item **items;                  // Those that its lane is working on.
+    size_t count;
+    atomic_bool showed_life;
+    double seen_alive_at;
+};
+
+struct queue {
+    TAILQ_HEAD(, strand) strands;
+    struct worker *workers;
+    unsigned worker_count, background_count;
+    bool is_waking; // One worker at a time: if it leaves jobs behind, it wakes the next.
+    size_t bytes;
 };
 
 struct scheduler {
-    size_t batch_bytes, queue_bytes;
+    struct devices devices;
+    size_t queue_bytes;
+    double patience;
+    sem_t opened;
     pthread_mutex_t lock;
-    pthread_cond_t work_waits, room_is_free;
-    struct job *first, *last;
-    size_t queued_bytes; // Of decoded pixels.
+    pthread_cond_t room_is_free;
+    struct queue queues[PACE_COUNT];
+    struct strand brief_jobs;
+    unsigned busy_lanes[MAX_DEVICES];
     bool stopping;
     struct scheduler_counts counts;
     unsigned worker_count;
     struct worker workers[];
 };
 
-void scheduler_submit(struct scheduler *scheduler, struct job *job) {
-    job->queued_at = clock_seconds();
-    job->next = NULL;
-    size_t decoded_bytes = job->item.image->storage.capacity;
-    pthread_mutex_lock(&scheduler->lock);
-    while (decoded_bytes && scheduler->queued_bytes > scheduler->queue_bytes)
-        pthread_cond_wait(&scheduler->room_is_free, &scheduler->lock);
-    bool was_empty = !scheduler->first;
-    *(was_empty ? &scheduler->first : &scheduler->last->next) = job;
-    scheduler->last = job;
-    scheduler->queued_bytes += decoded_bytes;
-    pthread_mutex_unlock(&scheduler->lock);
-    // A worker that leaves jobs behind wakes the next, so one wake-up for a queue is enough.
-    if (was_empty)
-        pthread_cond_signal(&scheduler->work_waits);
+// A request of several images bounds its own pixels, and so never holds up the decoders.
+static size_t queued_bytes(const struct job *job) {
+    return job->flow->job_count == 1 ? job->item.image->storage.capacity : 0;
 }
 
-// Returns 0 when it is time to stop.
-static size_t take_batch(struct scheduler *scheduler, struct item **items) {
-    size_t count = 0, bytes = 0, decoded_bytes = 0;
-    pthread_mutex_lock(&scheduler->lock);
-    while (!scheduler->first && !scheduler->stopping)
-        pthread_cond_wait(&scheduler->work_waits, &scheduler->lock);
-    double now = clock_seconds();
-    for (struct job *job; (job = scheduler->first) && count < MAX_BATCH_IMAGES;) {
-        size_t size = image_bytes(job->item.image);
-        if (count && bytes + size > scheduler->batch_bytes)
-            break;
-        scheduler->first = job->next;
-        job->started_at = now;
-        items[count++] = &job->item;
-        bytes += size;
-        decoded_bytes += job->item.image->storage.capacity;
+static struct strand *next_strand(const struct queue *queue) {
+    struct strand *strand = TAILQ_FIRST(&queue->strands);
+    while (strand && strand->first->flow->is_background &&
+           2 * queue->background_count >= queue->worker_count)
+        strand = TAILQ_NEXT(strand, link);
+    return strand;
+}
+
+// Unlocks the scheduler, and wakes a worker on the least busy device if there is work for it.
+static void unlock_and_wake(struct scheduler *scheduler, struct queue *queue) {
+    struct worker *chosen = NULL;
+    unsigned count = queue->is_waking || !next_strand(queue) ? 0 : queue->worker_count;
+    for (struct worker *worker = queue->workers; worker < queue->workers + count; worker++) {
+        if (worker->is_idle && (!chosen || scheduler->busy_lanes[worker->device] <
+                                               scheduler->busy_lanes[chosen->device]))
+            chosen = worker;
     }
-    if (scheduler->queued_bytes > scheduler->queue_bytes)
-        pthread_cond_broadcast(&scheduler->room_is_free);
-    scheduler->queued_bytes -= decoded_bytes;
-    scheduler->counts.batches += count > 0;
-    scheduler->counts.images += count;
-    bool more = scheduler->first;
+    if (chosen) {
+        chosen->is_idle = false;
+        queue->is_waking = true;
+    }
     pthread_mutex_unlock(&scheduler->lock);
-    if (more)
-        pthread_cond_signal(&scheduler->work_waits);
+    if (chosen)
+        pthread_cond_signal(&chosen->woken);
+}
+
+void scheduler_submit(struct scheduler *scheduler, struct job *job) {
+    struct flow *flow = job->flow;
+    bool is_long = flow->is_background ||
+                   job->effort * (double)flow->job_count > scheduler->devices.list[0]->brief_effort;
+    struct queue *queue = &scheduler->queues[is_long];
+    struct strand *strand = is_long ? &flow->strand : &scheduler->brief_jobs;
+    job->queued_at = clock_seconds();
+    job->next = NULL;
+    pthread_mutex_lock(&scheduler->lock);
+    if (!flow->has_begun && !flow->waiting_since)
+        flow->waiting_since = job->queued_at;
+    while (queued_bytes(job) && queue->bytes > scheduler->queue_bytes && !flow->is_stopped &&
+           !flow->is_background)
+        pthread_cond_wait(&scheduler->room_is_free, &scheduler->lock);
+    if (!strand->first)
+        TAILQ_INSERT_TAIL(&queue->strands, strand, link);
+    *(strand->first ? &strand->last->next : &strand->first) = job;
+    strand->last = job;
+    queue->bytes += queued_bytes(job);
+    scheduler->counts.queued++;
+    unlock_and_wake(scheduler, queue);
+}
+
+size_t scheduler_window(const struct scheduler *scheduler) {
+    return scheduler->queue_bytes / 2;
+}
+
+static void count_out(struct scheduler *scheduler, struct queue *queue, struct job *job,
+                      double now) {
+    if (queue->bytes > scheduler->queue_bytes)
+        pthread_cond_broadcast(&scheduler->room_is_free);
+    queue->bytes -= queued_bytes(job);
+    scheduler->counts.queued--;
+    job->started_at = now;
+    job->flow->has_begun = true;
+    job->flow->waiting_since = 0;
+}
+
+static size_t fill_batch(struct worker *worker, struct strand *strand, struct item **items) {
+    struct scheduler *scheduler = worker->scheduler;
+    const struct backend *backend = scheduler->devices.list[worker->device];
+    size_t count = 0, bytes = 0;
+    double effort = 0, now = clock_seconds();
+    worker->in_background = strand->first->flow->is_background;
+    for (struct job *job; (job = strand->first) && count < MAX_BATCH_IMAGES;) {
+        // The GPU's JPEG engines are fastest with some thirty images at once.
+        bytes += image_bytes(job->item.image) / (job->item.image->jpeg ? 8 : 1);
+        effort += job->effort;
+        if (count && (bytes > backend->batch_bytes || effort > backend->brief_effort))
+            break;
+        strand->first = job->next;
+        count_out(scheduler, worker->queue, job, now);
+        items[count++] = &job->item;
+    }
+    TAILQ_REMOVE(&worker->queue->strands, strand, link);
+    if (strand->first)
+        TAILQ_INSERT_TAIL(&worker->queue->strands, strand, link);
+
+    unsigned size_class = 0;
+    while (count > 1U << size_class)
+        size_class++;
+    scheduler->counts.by_size[size_class]++;
+    scheduler->counts.batches++;
+    scheduler->counts.images += count;
+    scheduler->counts.images_by_device[worker->device] += count;
     return count;
 }
 
+static void set_busy(struct worker *worker, bool is_busy) {
+    unsigned change = (unsigned)is_busy - worker->is_busy;
+    worker->scheduler->busy_lanes[worker->device] += change;
+    worker->queue->background_count += worker->in_background ? change : 0;
+    worker->is_busy = is_busy;
+}
+
+// Returns 0 when it is time to stop.
+static size_t take_batch(struct worker *worker, struct item **items) {
+    struct scheduler *scheduler = worker->scheduler;
+    struct strand *strand;
+    pthread_mutex_lock(&scheduler->lock);
+    set_busy(worker, false);
+    while (!(strand = next_strand(worker->queue)) && !scheduler->stopping) {
+        for (worker->is_idle = true; worker->is_idle && !scheduler->stopping;)
+            pthread_cond_wait(&worker->woken, &scheduler->lock);
+        worker->queue->is_waking = false;
+    }
+    size_t count = strand ? fill_batch(worker, strand, items) : 0;
+    set_busy(worker, count);
+    unlock_and_wake(scheduler, worker->queue);
+    return count;
+}
+
+static void show_life(struct worker *worker) {
+    if (!worker->showed_life)
+        worker->showed_life = true;
+}
+
+// A batch that lacks memory is split at once. Only an image by itself waits for more.
+static void begin_items(struct watch *watch, struct item **items, size_t count) {
+    struct worker *worker = (struct worker *)watch;
+    const struct scheduler *scheduler = worker->scheduler;
+    worker->items = items;
+    worker->count = count;
+    pool_begin_work(scheduler->devices.list[0]->host_pool,
+                    count == 1 ? ((struct job *)items[0])->held_bytes : 0,
+                    count == 1 ? scheduler->patience : 0);
+}
+
+static bool is_wanted(struct watch *watch) {
+    struct worker *worker = (struct worker *)watch;
+    show_life(worker);
+    for (size_t index = 0; index < worker->count; index++) {
+        if (!((struct job *)worker->items[index])->flow->is_stopped)
+            return true;
+    }
+    return false;
+}
+
+static void report(struct watch *watch, double share) {
+    const struct worker *worker = (struct worker *)watch;
+    unsigned progress = (unsigned)(fmin(fmax(share, 0), 1) * (PROGRESS_STEPS - 1));
+    for (size_t index = 0; index < worker->count; index++) {
+        struct job *job = (struct job *)worker->items[index];
+        if (progress > job->progress) {
+            job->flow->progress += progress - job->progress;
+            job->progress = progress;
+        }
+    }
+}
+
 static void deliver(struct item *item, void *context) {
+    struct worker *worker = context;
     struct job *job = (struct job *)item;
-    (void)context;
+    show_life(worker);
+    if (worker->count > 1)
+        pool_begin_work(worker->scheduler->devices.list[0]->host_pool, job->held_bytes,
+                        worker->scheduler->patience);
     job->deliver(job);
 }
 
+static struct lane *open_lane(struct worker *worker) {
+    struct backend *backend = worker->scheduler->devices.list[worker->device];
+    struct lane *lane = backend->open_lane(backend, &worker->error);
+    if (!lane)
+        return NULL;
+    lane->watch = &worker->watch;
+    if (worker->queue == &worker->scheduler->queues[PACE_BRIEF] && lane->call->prefer &&
+        !lane->call->prefer(lane))
+        worker->error = lane->error;
+    return lane;
+}
+
 static void *work(void *argument) {
-    const struct worker *worker = argument;
+    struct worker *worker = argument;
     struct item *items[MAX_BATCH_IMAGES];
-    for (size_t count; (count = take_batch(worker->scheduler, items));)
-        batch_measure(worker->lane, items, count, deliver, NULL);
+    struct lane *lane = open_lane(worker);
+    sem_post(&worker->scheduler->opened);
+    if (!lane)
+        return NULL;
+    for (size_t count; (count = take_batch(worker, items));)
+        batch_measure(lane, items, count, deliver, worker);
+    lane->call->close(lane);
     return NULL;
 }
 
-static bool start_worker(struct scheduler *scheduler, struct backend *backend,
+static bool start_worker(struct scheduler *scheduler, struct queue *queue, unsigned device,
                          struct error *error) {
     struct worker *worker = &scheduler->workers[scheduler->worker_count];
-    *worker = (struct worker){scheduler, .lane = backend->open_lane(backend, error)};
-    if (!worker->lane)
-        return false;
-    if (pthread_create(&worker->thread, NULL, work, worker) != 0) {
-        worker->lane->call->close(worker->lane);
+    *worker = (struct worker){{begin_items, is_wanted, report},
+                              scheduler,
+                              queue,
+                              device,
+                              .woken = PTHREAD_COND_INITIALIZER};
+    if (pthread_create(&worker->thread, NULL, work, worker) != 0)
         return fail_no_memory(error);
-    }
     pthread_setname_np(worker->thread, "worker");
     scheduler->worker_count++;
-    return true;
+    sem_wait(&scheduler->opened);
+    return !worker->error.code || FAIL(error, worker->error.code, "%s", worker->error.detail);
 }
 
-struct scheduler *scheduler_start(struct backend *backend, size_t memory, struct error *error) {
+struct scheduler *scheduler_start(const struct devices *devices, double patience,
+                                  struct error *error) {
+    unsigned lanes = devices->count * devices->list[0]->lane_count;
     struct scheduler *scheduler =
-        calloc(1, sizeof *scheduler + backend->lane_count * sizeof(struct worker));
+        malloc(sizeof *scheduler + PACE_COUNT * lanes * sizeof(struct worker));
     if (!scheduler) {
         fail_no_memory(error);
         return NULL;
     }
-    scheduler->queue_bytes = LESSER(memory / QUEUE_SHARE, MAX_QUEUE_BYTES);
-    scheduler->batch_bytes = backend->batch_bytes;
-    pthread_mutex_init(&scheduler->lock, NULL);
-    pthread_cond_init(&scheduler->work_waits, NULL);
-    pthread_cond_init(&scheduler->room_is_free, NULL);
-    while (scheduler->worker_count < backend->lane_count) {
-        if (!start_worker(scheduler, backend, error)) {
-            scheduler_stop(scheduler);
-            return NULL;
+    size_t memory = pool_budget(devices->list[0]->host_pool);
+    *scheduler = (struct scheduler){*devices, LESSER(memory / QUEUE_SHARE, MAX_QUEUE_BYTES),
+                                    patience, .lock = PTHREAD_MUTEX_INITIALIZER,
+                                    .room_is_free = PTHREAD_COND_INITIALIZER};
+    sem_init(&scheduler->opened, 0, 0);
+    for (enum pace pace = 0; pace < PACE_COUNT; pace++) {
+        struct queue *queue = &scheduler->queues[pace];
+        *queue =
+            (struct queue){.workers = scheduler->workers + pace * lanes, .worker_count = lanes};
+        TAILQ_INIT(&queue->strands);
+        for (unsigned index = 0; index < lanes; index++) {
+            if (!start_worker(scheduler, queue, index % devices->count, error)) {
+                scheduler_stop(scheduler);
+                return NULL;
+            }
         }
     }
     return scheduler;
@@ -126,13 +294,62 @@ void scheduler_stop(struct scheduler *scheduler) {
         return;
     pthread_mutex_lock(&scheduler->lock);
     scheduler->stopping = true;
-    pthread_cond_broadcast(&scheduler->work_waits);
     pthread_mutex_unlock(&scheduler->lock);
     for (unsigned index = 0; index < scheduler->worker_count; index++) {
+        pthread_cond_signal(&scheduler->workers[index].woken);
         pthread_join(scheduler->workers[index].thread, NULL);
-        scheduler->workers[index].lane->call->close(scheduler->workers[index].lane);
     }
     free(scheduler);
+}
+
+// Moves the jobs of stopped flows to the front of `stopped`.
+static void weed(struct scheduler *scheduler, struct queue *queue, struct strand *strand,
+                 struct job **stopped, double now) {
+    for (struct job **link = &strand->first, *job; (job = *link);) {
+        if (!job->flow->is_stopped) {
+            strand->last = job;
+            link = &job->next;
+            continue;
+        }
+        *link = job->next;
+        job->next = *stopped;
+        *stopped = job;
+        count_out(scheduler, queue, job, now);
+    }
+    if (!strand->first)
+        TAILQ_REMOVE(&queue->strands, strand, link);
+}
+
+static double longest_silence(struct scheduler *scheduler, double now) {
+    double longest = 0;
+    for (unsigned index = 0; index < scheduler->worker_count; index++) {
+        struct worker *worker = &scheduler->workers[index];
+        if (atomic_exchange(&worker->showed_life, false) || !worker->is_busy ||
+            !worker->seen_alive_at)
+            worker->seen_alive_at = now;
+        longest = fmax(longest, now - worker->seen_alive_at);
+    }
+    return scheduler->devices.list[0]->device_pool ? longest : 0;
+}
+
+double scheduler_sweep(struct scheduler *scheduler, double now) {
+    struct job *stopped = NULL;
+    pthread_mutex_lock(&scheduler->lock);
+    for (struct queue *queue = scheduler->queues; queue < scheduler->queues + PACE_COUNT; queue++) {
+        for (struct strand *strand = TAILQ_FIRST(&queue->strands), *next; strand; strand = next) {
+            next = TAILQ_NEXT(strand, link);
+            weed(scheduler, queue, strand, &stopped, now);
+        }
+    }
+    pthread_cond_broadcast(&scheduler->room_is_free);
+    double silence = longest_silence(scheduler, now);
+    pthread_mutex_unlock(&scheduler->lock);
+    for (struct job *next; stopped; stopped = next) {
+        next = stopped->next;
+        error_set(&stopped->item.error, ERROR_DEADLINE_EXCEEDED, "The work was called off.");
+        stopped->deliver(stopped);
+    }
+    return silence;
 }
 
 struct scheduler_counts scheduler_counts(struct scheduler *scheduler) {

@@ -1,25 +1,60 @@
 #include "server/service.h"
 
-enum { MAX_REPLY_BYTES = 1 << 30 };
+#include <stdlib.h>
 
-static bool check_alive(struct service *service, struct error *error) {
-    return service->backend->is_alive(service->backend) ||
-           FAIL(error, ERROR_BACKEND_FAILURE,
-                "The %s backend has failed, and the server is exiting.", service->backend->name);
+#include "server/metrics.h"
+
+enum { MAX_REPLY_BYTES = 1 << 30, MAX_PATIENCE_SECONDS = 2 };
+
+// Enough calls to keep every decoder busy and, on a GPU, to fill the batches.
+static size_t calls_in_work(const struct service *service) {
+    const struct devices *devices = &service->devices;
+    return 16 + 4 * service->settings->threads +
+           (devices->list[0]->device_pool ? devices->count * MAX_BATCH_IMAGES : 0);
 }
 
-static bool check_ready(struct service *service, struct error *error) {
-    return check_alive(service, error) &&
-           (!service->stopping || FAIL(error, ERROR_OVERLOADED, "The server is stopping."));
+bool service_open(struct service *service, struct error *error) {
+    const struct settings *settings = service->settings;
+    service->pool = service->devices.list[0]->host_pool;
+    service->patience = fmin(settings->max_wait, MAX_PATIENCE_SECONDS);
+    gate_open(&service->bodies, settings->memory / 2, service->pool);
+    for (size_t index = 0; index < COUNT_OF(service->turns); index++)
+        gate_open(&service->turns[index], calls_in_work(service), NULL);
+    return access_open(&service->access, settings, error) &&
+           (service->scheduler = scheduler_start(&service->devices, service->patience, error)) &&
+           (((service->decoders = thread_pool_create((unsigned)settings->threads, "decode")) &&
+             (service->metrics = metrics_create())) ||
+            fail_no_memory(error));
+}
+
+void service_close(struct service *service) {
+    thread_pool_destroy(service->decoders);
+    scheduler_stop(service->scheduler);
+    free(service->metrics);
+}
+
+bool service_check_open(struct service *service, struct error *error) {
+    enum phase phase = service->phase;
+    if (phase == PHASE_FAILED)
+        return FAIL(error, ERROR_BACKEND_FAILURE,
+                    "The %s backend has failed, and the server is exiting.",
+                    service_backend_name(service));
+    return phase != PHASE_STOPPING || FAIL(error, ERROR_OVERLOADED, "The server is stopping.");
+}
+
+static bool check_count(const struct service *service, size_t count, struct error *error) {
+    return count < service->settings->max_requests ||
+           FAIL(error, ERROR_OVERLOADED,
+                "The server has %ju requests in progress, which is its limit. Try again shortly.",
+                service->settings->max_requests);
+}
+
+bool service_check_room(struct service *service, struct error *error) {
+    return check_count(service, service->admitted, error);
 }
 
 bool service_admit(struct service *service, struct error *error) {
-    // Counting comes first, so that whoever stops the service sees this request or refuses it.
-    if (service->admitted++ >= service->settings->max_requests)
-        error_set(error, ERROR_OVERLOADED,
-                  "The server has %ju requests in progress, which is its limit. Try again shortly.",
-                  service->settings->max_requests);
-    else if (check_ready(service, error))
+    if (check_count(service, service->admitted++, error))
         return true;
     service_leave(service);
     return false;
@@ -29,61 +64,36 @@ void service_leave(struct service *service) {
     service->admitted--;
 }
 
+struct gate *service_turns(struct service *service, const struct endpoint *endpoint) {
+    return &service->turns[endpoint_index(endpoint)];
+}
+
+size_t service_waiting(struct service *service) {
+    size_t count = service->bodies.waiting;
+    for (size_t index = 0; index < COUNT_OF(service->turns); index++)
+        count += service->turns[index].waiting;
+    return count;
+}
+
+bool service_sweep(struct service *service, double now, struct error *error) {
+    gate_sweep(&service->bodies);
+    for (size_t index = 0; index < COUNT_OF(service->turns); index++)
+        gate_sweep(&service->turns[index]);
+    if (scheduler_sweep(service->scheduler, now) > service->settings->hang_timeout)
+        return FAIL(error, ERROR_BACKEND_FAILURE,
+                    "The GPU has hung: it has not answered for %g s. The server is exiting.",
+                    service->settings->hang_timeout);
+    for (unsigned index = 0; index < service->devices.count; index++) {
+        struct backend *backend = service->devices.list[index];
+        if (!backend->is_alive(backend))
+            return FAIL(error, ERROR_BACKEND_FAILURE,
+                        "The GPU has failed for good (%s). The server is exiting.",
+                        backend->device);
+    }
+    return true;
+}
+
+// A reply's parts and their joined copy are in memory together.
 size_t service_reply_limit(const struct service *service) {
-    return LESSER(service->settings->memory, MAX_REPLY_BYTES);
-}
-
-static struct reply probe(struct service *service,
-                          bool (*check)(struct service *, struct error *)) {
-    struct writer writer = {0};
-    if (!check(service, &writer.error))
-        return reply_problem(&writer.error);
-    cJSON *root = cJSON_CreateObject();
-    json_string(&writer, root, "status", "ok");
-    return reply_json(&writer, root);
-}
-
-struct reply service_health(struct service *service) {
-    return probe(service, check_alive);
-}
-
-struct reply service_readiness(struct service *service) {
-    return probe(service, check_ready);
-}
-
-static void write_limits(struct writer *writer, cJSON *limits, const struct service *service) {
-    const struct settings *settings = service->settings;
-    json_integer(writer, limits, "max_body", settings->max_body);
-    json_integer(writer, limits, "max_pixels", settings->max_pixels);
-    json_integer(writer, limits, "max_requests", settings->max_requests);
-    json_integer(writer, limits, "memory", settings->memory);
-    json_integer(writer, limits, "max_reply", service_reply_limit(service));
-    json_integer(writer, limits, "max_images", MAX_IMAGES);
-    json_integer(writer, limits, "max_templates", MAX_TEMPLATES);
-    json_integer(writer, limits, "max_channels", MAX_CHANNELS);
-}
-
-struct reply service_info(struct service *service) {
-    struct writer writer = {0};
-    cJSON *root = cJSON_CreateObject();
-    json_string(&writer, root, "version", PIXGAUGE_VERSION);
-    json_string(&writer, root, "backend", service->backend->name);
-    json_string(&writer, json_array(&writer, root, "devices"), NULL, service->backend->device);
-    cJSON *list = json_array(&writer, root, "operations");
-    for (size_t index = 0; endpoints[index]; index++)
-        json_string(&writer, list, NULL, endpoints[index]->name);
-    list = json_array(&writer, root, "formats");
-    for (size_t index = 0; decode_format_name(index); index++)
-        json_string(&writer, list, NULL, decode_format_name(index));
-    list = json_array(&writer, root, "dtypes");
-    for (size_t index = 0; index < SAMPLE_TYPE_COUNT; index++)
-        json_string(&writer, list, NULL, sample_traits[index].name);
-    write_limits(&writer, json_object(&writer, root, "limits"), service);
-
-    struct scheduler_counts counts = scheduler_counts(service->scheduler);
-    cJSON *work = json_object(&writer, root, "work");
-    json_integer(&writer, work, "requests", service->admitted);
-    json_integer(&writer, work, "images", counts.images);
-    json_integer(&writer, work, "batches", counts.batches);
-    return reply_json(&writer, root);
+    return LESSER(service->settings->memory / 2, MAX_REPLY_BYTES);
 }

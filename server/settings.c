@@ -5,6 +5,7 @@
 #include <getopt.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/un.h>
 #include <unistd.h>
 
 #include "api/parameter.h"
@@ -40,6 +41,14 @@ static const char *parse_size(const struct setting *setting, const char *text, v
     return NULL;
 }
 
+// `low` and `high` are in milliseconds.
+static const char *parse_seconds(const struct setting *setting, const char *text, void *value) {
+    static char expected[96];
+    double low = (double)setting->low / 1e3, high = (double)setting->high / 1e3, *seconds = value;
+    snprintf(expected, sizeof expected, "a number of seconds from %g to %.0f", low, high);
+    return read_number(text, seconds) && *seconds >= low && *seconds <= high ? NULL : expected;
+}
+
 static const char *parse_text(const struct setting *setting, const char *text, void *value) {
     (void)setting;
     *(const char **)value = text;
@@ -60,9 +69,47 @@ static const char *parse_backend(const struct setting *setting, const char *text
     return choice < 0 ? "auto, cuda or cpu" : NULL;
 }
 
+static const char *parse_log(const struct setting *setting, const char *text, void *value) {
+    (void)setting;
+    int choice = find_choice(CHOICES("text", "json", "off"), text);
+    *(enum log_format *)value = (enum log_format)choice;
+    return choice < 0 ? "text, json or off" : NULL;
+}
+
+static const char *parse_devices(const struct setting *setting, const char *text, void *value) {
+    struct device_list *list = value;
+    (void)setting;
+    if (strcasecmp(text, "all") == 0)
+        return NULL;
+    for (char *end; list->count < MAX_DEVICES; text = end + 1) {
+        unsigned long index = strtoul(text, &end, 10);
+        if (end == text || index > UINT16_MAX || (*end && *end != ','))
+            break;
+        list->indexes[list->count++] = (unsigned)index;
+        if (!*end)
+            return NULL;
+    }
+    return "all, or up to 16 GPU indexes, as in 0,1";
+}
+
+static const char *parse_path(const char *path, struct address *address) {
+    struct sockaddr_un *local = (struct sockaddr_un *)&address->socket;
+    if (!*path || strlen(path) >= sizeof local->sun_path)
+        return "unix:PATH with a path of 1 to 107 bytes";
+    local->sun_family = AF_UNIX;
+    memcpy(local->sun_path, path, strlen(path) + 1);
+    address->size = sizeof *local;
+    address->is_local = true;
+    return NULL;
+}
+
 static const char *parse_address(const struct setting *setting, const char *text, void *value) {
-    static const char expected[] = "HOST:PORT with a host that resolves, as in 127.0.0.1:8080";
+    static const char expected[] =
+        "HOST:PORT with a host that resolves, as in 127.0.0.1:8080, or unix:PATH";
     struct address *address = value;
+    address->text = text;
+    if (strncmp(text, "unix:", 5) == 0)
+        return parse_path(text + 5, address);
     const char *colon = strrchr(text, ':');
     double port;
     (void)setting;
@@ -70,7 +117,6 @@ static const char *parse_address(const struct setting *setting, const char *text
         return expected;
     bool bracketed = text[0] == '[' && colon[-1] == ']';
     char host[NI_MAXHOST];
-    snprintf(address->host, sizeof address->host, "%.*s", (int)(colon - text), text);
     snprintf(host, sizeof host, "%.*s", (int)(colon - text) - 2 * bracketed, text + bracketed);
     // "localhost" often resolves to ::1 first, where clients that try 127.0.0.1 would find nothing.
     struct addrinfo *found, hints = {.ai_flags = AI_NUMERICSERV,
@@ -78,23 +124,29 @@ static const char *parse_address(const struct setting *setting, const char *text
                                      .ai_socktype = SOCK_STREAM};
     if (getaddrinfo(host, colon + 1, &hints, &found) != 0)
         return expected;
-    memcpy(&address->socket, found->ai_addr, found->ai_addrlen);
+    memcpy(&address->socket, found->ai_addr, address->size = found->ai_addrlen);
     freeaddrinfo(found);
-    address->is_loopback =
+    address->is_local =
         bracketed ? IN6_IS_ADDR_LOOPBACK(&((struct sockaddr_in6 *)&address->socket)->sin6_addr)
                   : ntohl(((struct sockaddr_in *)&address->socket)->sin_addr.s_addr) >> 24 == 127;
     return NULL;
 }
 
 #define AT(member) offsetof(struct settings, member)
+#define A_WEEK (7 * 86400 * 1000)
 
 static const struct setting table[] = {
     {"listen", "HOST:PORT", parse_address, AT(listen), "127.0.0.1:8080",
-     .help = "Where to listen. Beyond loopback this needs --api-key or --no-auth."},
+     .help = "Where to listen, or unix:PATH. Beyond loopback this needs a key or --no-auth."},
     {"backend", "NAME", parse_backend, AT(backend), "auto",
      .help = "cuda, cpu, or auto: the CPU only where there is no NVIDIA driver or device."},
+    {"devices", "LIST", parse_devices, AT(devices), "all", .help = "The GPUs' indexes, as in 0,1."},
     {"api-key", "KEY", parse_text, AT(api_key), "(none)",
      .help = "Require \"Authorization: Bearer KEY\" on all but the probes."},
+    {"api-key-file", "PATH", parse_text, AT(api_key_file), "(none)",
+     .help = "The same, for each key in this file: one a line."},
+    {"cors-origin", "LIST", parse_text, AT(cors_origin), "(none)",
+     .help = "Origins whose pages may call from a browser, as in https://example.com, or *."},
     {"no-auth", NULL, parse_flag, AT(no_auth), "false",
      .help = "Allow listening beyond loopback without a key."},
     {"max-body", "SIZE", parse_size, AT(max_body), "512M", "The largest request body, in bytes.", 1,
@@ -104,7 +156,21 @@ static const struct setting table[] = {
     {"max-requests", "COUNT", parse_size, AT(max_requests), "1024",
      "Requests that may wait or run at once; more get 503.", 1, 1 << 20},
     {"memory", "SIZE", parse_size, AT(memory), "(half of RAM or of the cgroup's limit)",
-     "The budget for bodies, decoded pixels and scratch memory.", 16 << 20, UINT64_C(1) << 50},
+     "The budget for bodies, decoded pixels, scratch memory and replies.", 16 << 20,
+     UINT64_C(1) << 50},
+    {"device-memory", "SIZE", parse_size, AT(device_memory), "(80% of what is free at the start)",
+     "The budget on each GPU.", 16 << 20, UINT64_C(1) << 50},
+    {"timeout", "SECONDS", parse_seconds, AT(timeout), "30",
+     "For a request's upload, wait and work; each MiB received adds a second for the upload.", 1,
+     A_WEEK},
+    {"max-wait", "SECONDS", parse_seconds, AT(max_wait), "5",
+     "A request that waits this long for memory or for its turn gets 503.", 1, A_WEEK},
+    {"drain-delay", "SECONDS", parse_seconds, AT(drain_delay), "0",
+     "After SIGTERM, serve on for this long with /readyz failing.", 0, A_WEEK},
+    {"hang-timeout", "SECONDS", parse_seconds, AT(hang_timeout), "60",
+     "Exit if a GPU is busy this long with no sign of life.", 100, A_WEEK},
+    {"log", "FORMAT", parse_log, AT(log), "text",
+     .help = "text, json, or off for no line per request."},
     {"threads", "COUNT", parse_size, AT(threads), "(the cores)",
      "Threads for decoding, and as many for the CPU backend.", 1, 1024},
     {"cpu-isa", "NAME", parse_text, AT(cpu_isa), "(the best)",
@@ -122,7 +188,10 @@ static const char *variable_name(const struct setting *setting, char name[static
 }
 
 void settings_print_help(FILE *stream) {
-    fputs("Usage: pixgauge [OPTION]...\nMeasures images sent over HTTP.\n", stream);
+    fputs(
+        "Usage: pixgauge [OPTION]...         Measures images sent over HTTP.\n"
+        "       pixgauge health [OPTION]...  Exits with 0 if the daemon at --listen is healthy.\n",
+        stream);
     for (const struct setting *row = table; row < table + COUNT_OF(table); row++) {
         char name[64];
         fprintf(stream, "\n  --%s %s\n      %s\n", row->name,
@@ -163,9 +232,12 @@ bool settings_read(struct settings *settings, int argc, char **argv, struct erro
     for (size_t index = 0; index < COUNT_OF(table); index++)
         options[index] =
             (struct option){table[index].name, table[index].placeholder != NULL, NULL, 0};
+    bool probes = false;
     opterr = optind = 0;
-    for (int found, index; (found = getopt_long(argc, argv, "+:", options, &index)) != -1;) {
+    for (int found, index; (found = getopt_long(argc, argv, "-:", options, &index)) != -1;) {
         const char *word = argv[GREATER(optind - 1, 1)];
+        if (found == 1 && !probes && (probes = strcmp(word, "health") == 0))
+            continue;
         if (found)
             return FAIL(error, ERROR_INVALID_PARAMETER, "%.*s %s. See pixgauge --help.",
                         (int)strcspn(word, "="), word,
@@ -176,7 +248,8 @@ bool settings_read(struct settings *settings, int argc, char **argv, struct erro
         return FAIL(error, ERROR_INVALID_PARAMETER, "%s is not an option. See pixgauge --help.",
                     argv[optind]);
 
-    *settings = (struct settings){.memory = usable_memory() / 2, .threads = usable_cores()};
+    *settings = (struct settings){
+        .memory = usable_memory() / 2, .threads = usable_cores(), .probes = probes};
     for (size_t index = 0; index < COUNT_OF(table); index++) {
         const struct setting *row = &table[index];
         char name[64];
@@ -188,10 +261,10 @@ bool settings_read(struct settings *settings, int argc, char **argv, struct erro
         if (text && !apply(settings, row, text, text == variable, error))
             return false;
     }
-    return settings->listen.is_loopback || settings->api_key || settings->no_auth ||
-           settings->help || settings->version ||
+    return settings->listen.is_local || settings->api_key || settings->api_key_file ||
+           settings->no_auth || settings->help || settings->version || probes ||
            FAIL(error, ERROR_INVALID_PARAMETER,
                 "%s can be reached from other machines. Set --api-key, or --no-auth if something "
                 "else guards it.",
-                settings->listen.host);
+                settings->listen.text);
 }

@@ -9,22 +9,36 @@
 #include "compute/base/common.h"
 #include "compute/base/error.h"
 
+enum { MAX_DEVICES = 16 };
+
 enum backend_choice { BACKEND_AUTO, BACKEND_CUDA, BACKEND_CPU };
+enum log_format { LOG_TEXT, LOG_JSON, LOG_OFF };
 
 struct address {
+    const char *text;
     struct sockaddr_storage socket;
-    char host[NI_MAXHOST];
-    bool is_loopback;
+    socklen_t size;
+    bool is_local; // Loopback, or a Unix socket.
 };
 
+struct device_list {
+    unsigned indexes[MAX_DEVICES];
+    unsigned count; // 0 for all that are visible.
+};
+
+// Text that was not given is NULL. Times are in seconds.
 struct settings {
     struct address listen;
     enum backend_choice backend;
-    const char *api_key; // Or NULL.
+    struct device_list devices;
+    const char *api_key, *api_key_file, *cors_origin;
     bool no_auth;
-    uint64_t max_body, max_pixels, max_requests, memory, threads;
-    const char *cpu_isa; // Or NULL.
+    uint64_t max_body, max_pixels, max_requests, memory, device_memory, threads;
+    double timeout, max_wait, drain_delay, hang_timeout;
+    enum log_format log;
+    const char *cpu_isa;
     bool help, version;
+    bool probes; // The command is `health`.
 };
 
 // A flag overrides its environment variable.

@@ -51,17 +51,22 @@ class Server:
 
 @contextmanager
 def pixgauge(program: Path, flags: Sequence[str]) -> Iterator[Server]:
+    """The log is on, as by default. A process of its own reads it, and drops it."""
     command = [str(program.resolve()), *flags, "--listen", "127.0.0.1:0"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         try:
             for line in process.stderr or []:
                 if found := re.search(r"listening on (\S+)", line):
-                    yield Server(found[1], [process.pid])
+                    with subprocess.Popen("cat", stdin=process.stderr, stdout=subprocess.DEVNULL):
+                        try:
+                            yield Server(found[1], [process.pid])
+                        finally:
+                            process.terminate()
                     return
                 print(line, end="", file=sys.stderr)
             raise SystemExit(f"{program} did not start.")
         finally:
-            process.terminate()
+            process.kill()
 
 
 @contextmanager

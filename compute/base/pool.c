@@ -2,7 +2,10 @@
 
 #include <pthread.h>
 #include <sanitizer/asan_interface.h>
+#include <stdatomic.h>
 #include <stdlib.h>
+
+#include "compute/base/clock.h"
 
 // Sizes are rounded up to one of four steps per doubling, so at most a fifth of a block is waste.
 enum { SMALLEST_BYTES = 256, CLASS_COUNT = 4 * 64 };
@@ -19,10 +22,51 @@ struct pool {
     const struct memory_source *source;
     size_t budget;
     pthread_mutex_t lock;
-    size_t on_loan, kept;
+    pthread_cond_t loan_ended;
+    bool (*reclaim)(void *context);
+    void *reclaim_context;
+    atomic_size_t on_loan; // Changed under the lock.
+    size_t kept;
+    unsigned intakes; // Those that have had their first large loan.
     unsigned epoch;
     struct kept_block *classes[CLASS_COUNT]; // Each a stack, the warmest block on top.
 };
+
+// The calling thread's work. With no home, there is none.
+static _Thread_local struct work {
+    struct pool *home;
+    size_t at_home, elsewhere;
+    double patience;
+    bool is_intake, is_counted;
+} work;
+
+void pool_end_work(void) {
+    if (work.is_counted) {
+        pthread_mutex_lock(&work.home->lock);
+        work.home->intakes--;
+        pthread_cond_broadcast(&work.home->loan_ended);
+        pthread_mutex_unlock(&work.home->lock);
+    }
+    work = (struct work){0};
+}
+
+void pool_begin_work(struct pool *home, size_t held, double patience) {
+    pool_end_work();
+    work = (struct work){home, held, .patience = patience};
+}
+
+void pool_begin_intake(struct pool *home, size_t held, double patience) {
+    pool_begin_work(home, held, patience);
+    work.is_intake = true;
+}
+
+bool pool_has_headroom(const struct pool *pool, size_t bytes) {
+    return pool->on_loan + bytes <= pool->budget / 4 * 3;
+}
+
+static size_t *held_by_work(const struct pool *pool) {
+    return pool == work.home ? &work.at_home : &work.elsewhere;
+}
 
 static void *heap_acquire(size_t bytes) {
     return aligned_alloc(64, bytes);
@@ -79,7 +123,8 @@ static void shed(struct pool *pool, size_t target, bool only_stale) {
 struct pool *pool_create(const struct memory_source *source, size_t budget) {
     struct pool *pool = malloc(sizeof *pool);
     if (pool)
-        *pool = (struct pool){source, budget, .lock = PTHREAD_MUTEX_INITIALIZER};
+        *pool = (struct pool){source, budget, .lock = PTHREAD_MUTEX_INITIALIZER,
+                              .loan_ended = PTHREAD_COND_INITIALIZER};
     return pool;
 }
 
@@ -89,48 +134,123 @@ void pool_destroy(struct pool *pool) {
     free(pool);
 }
 
-static void *acquire_fresh(struct pool *pool, size_t capacity, size_t room_to_keep) {
-    if (from_heap(pool, capacity))
-        return heap_acquire(capacity);
-    shed(pool, room_to_keep, false);
-    void *data = pool->source->acquire(capacity);
-    if (data)
-        return data;
-    shed(pool, 0, false);
-    return pool->source->acquire(capacity);
+void pool_set_reclaimer(struct pool *pool, bool (*reclaim)(void *context), void *context) {
+    pool->reclaim = reclaim;
+    pool->reclaim_context = context;
 }
 
-bool pool_acquire(struct pool *pool, size_t bytes, struct buffer *buffer, struct error *error) {
-    if (bytes > pool->budget)
+static bool reclaim(struct pool *pool) {
+    return pool->reclaim && pool->reclaim(pool->reclaim_context);
+}
+
+static bool refuse(const struct pool *pool, size_t bytes, struct error *error) {
+    return FAIL(error, ERROR_OVERLOADED,
+                "The server has no %s free for %zu more bytes. Try again shortly.",
+                pool->source->name, bytes);
+}
+
+// In these two the lock is held, and let go in between.
+static void yield_to_other_intakes(struct pool *pool, size_t bytes) {
+    struct timespec until = clock_moment(clock_seconds() + work.patience);
+    while (pool->intakes && !pool_has_headroom(pool, 2 * bytes) &&
+           pthread_cond_clockwait(&pool->loan_ended, &pool->lock, CLOCK_MONOTONIC, &until) == 0)
+        continue;
+    pool->intakes++;
+    work.is_counted = true;
+}
+
+static bool wait_for_room(struct pool *pool, size_t bytes) {
+    while (pool->on_loan + bytes > pool->budget) {
+        pthread_mutex_unlock(&pool->lock);
+        bool reclaimed = reclaim(pool);
+        pthread_mutex_lock(&pool->lock);
+        if (reclaimed || pool->on_loan + bytes <= pool->budget)
+            continue;
+        if (work.patience <= 0)
+            return false;
+        double start = clock_seconds();
+        struct timespec until = clock_moment(start + work.patience);
+        pthread_cond_clockwait(&pool->loan_ended, &pool->lock, CLOCK_MONOTONIC, &until);
+        work.patience -= clock_seconds() - start;
+    }
+    return true;
+}
+
+// Books `capacity` if `bytes` fit. `block` is NULL, or receives a kept block if there is one.
+static bool open_loan(struct pool *pool, size_t bytes, size_t capacity, struct kept_block **block,
+                      struct error *error) {
+    size_t *held = held_by_work(pool);
+    if (bytes > pool->budget || *held > pool->budget - bytes)
         return FAIL(error, ERROR_TOO_LARGE,
                     "This needs %zu bytes of %s at once, and the server has %zu in all. Send a "
                     "smaller image or ask for less.",
-                    bytes, pool->source->name, pool->budget);
-    size_t capacity = capacity_for(bytes);
-    struct kept_block *block = NULL;
-
+                    bytes + *held, pool->source->name, pool->budget);
     pthread_mutex_lock(&pool->lock);
-    bool fits = pool->on_loan + bytes <= pool->budget;
-    if (fits) {
-        pool->on_loan += capacity;
-        block = *class_of(pool, capacity);
-    }
-    if (block) {
-        *class_of(pool, capacity) = block->next;
+    if (work.is_intake && !work.is_counted && pool == work.home && bytes >= POOL_SMALL_BYTES)
+        yield_to_other_intakes(pool, bytes);
+    bool fits = wait_for_room(pool, bytes);
+    pool->on_loan += fits ? capacity : 0;
+    if (fits && block && (*block = *class_of(pool, capacity))) {
+        *class_of(pool, capacity) = (*block)->next;
         pool->kept -= capacity;
     }
     size_t room_to_keep = pool->budget - LESSER(pool->on_loan, pool->budget);
+    bool keeps_too_much = pool->kept > room_to_keep;
     pthread_mutex_unlock(&pool->lock);
+    if (keeps_too_much)
+        shed(pool, room_to_keep, false);
+    *held += fits && work.home ? capacity : 0;
+    return fits || refuse(pool, bytes, error);
+}
 
-    void *data = block ? block->data : fits ? acquire_fresh(pool, capacity, room_to_keep) : NULL;
+// `block` is NULL, or is kept for the next loan.
+static void close_loan(struct pool *pool, size_t capacity, struct kept_block *block) {
+    size_t *held = held_by_work(pool);
+    *held -= LESSER(*held, capacity);
+    pthread_mutex_lock(&pool->lock);
+    pool->on_loan -= capacity;
+    if (block) {
+        struct kept_block **top = class_of(pool, capacity);
+        block->next = *top;
+        block->epoch = pool->epoch;
+        *top = block;
+        pool->kept += capacity;
+    }
+    pthread_cond_broadcast(&pool->loan_ended);
+    pthread_mutex_unlock(&pool->lock);
+}
+
+bool pool_charge(struct pool *pool, size_t bytes, struct error *error) {
+    return open_loan(pool, bytes, bytes, NULL, error);
+}
+
+void pool_refund(struct pool *pool, size_t bytes) {
+    if (bytes)
+        close_loan(pool, bytes, NULL);
+}
+
+// The source can run out before the budget does, as when another program shares the GPU.
+static void *acquire_fresh(struct pool *pool, size_t capacity) {
+    if (from_heap(pool, capacity))
+        return heap_acquire(capacity);
+    void *data = pool->source->acquire(capacity);
+    for (bool is_first = true; !data && (is_first || reclaim(pool)); is_first = false) {
+        shed(pool, 0, false);
+        data = pool->source->acquire(capacity);
+    }
+    return data;
+}
+
+bool pool_acquire(struct pool *pool, size_t bytes, struct buffer *buffer, struct error *error) {
+    size_t capacity = capacity_for(bytes);
+    struct kept_block *block = NULL;
+    if (!open_loan(pool, bytes, capacity, &block, error))
+        return false;
+    void *data = block ? block->data : acquire_fresh(pool, capacity);
     free(block);
     if (!data) {
-        pthread_mutex_lock(&pool->lock);
-        pool->on_loan -= fits ? capacity : 0;
-        pthread_mutex_unlock(&pool->lock);
-        return FAIL(error, ERROR_OVERLOADED,
-                    "The server has no %s free for %zu more bytes. Try again shortly.",
-                    pool->source->name, bytes);
+        close_loan(pool, capacity, NULL);
+        return refuse(pool, bytes, error);
     }
     if (pool->source == &heap_memory) {
         ASAN_UNPOISON_MEMORY_REGION(data, bytes);
@@ -146,20 +266,13 @@ void buffer_release(struct buffer *buffer) {
         return;
     bool small = from_heap(pool, buffer->capacity);
     struct kept_block *block = small ? NULL : malloc(sizeof *block);
-    if (!block)
+    if (block)
+        *block = (struct kept_block){.data = buffer->data, .capacity = buffer->capacity};
+    else
         (small ? free : pool->source->release)(buffer->data);
-    else if (pool->source == &heap_memory)
+    if (block && pool->source == &heap_memory)
         ASAN_POISON_MEMORY_REGION(buffer->data, buffer->capacity);
-
-    pthread_mutex_lock(&pool->lock);
-    pool->on_loan -= buffer->capacity;
-    if (block) {
-        struct kept_block **top = class_of(pool, buffer->capacity);
-        *block = (struct kept_block){*top, buffer->data, buffer->capacity, pool->epoch};
-        *top = block;
-        pool->kept += buffer->capacity;
-    }
-    pthread_mutex_unlock(&pool->lock);
+    close_loan(pool, buffer->capacity, block);
     *buffer = (struct buffer){0};
 }
 
@@ -168,8 +281,9 @@ void pool_trim(struct pool *pool) {
 }
 
 size_t pool_bytes_on_loan(struct pool *pool) {
-    pthread_mutex_lock(&pool->lock);
-    size_t bytes = pool->on_loan;
-    pthread_mutex_unlock(&pool->lock);
-    return bytes;
+    return pool->on_loan;
+}
+
+size_t pool_budget(const struct pool *pool) {
+    return pool->budget;
 }

@@ -39,9 +39,31 @@ bool pool_acquire(struct pool *pool, size_t bytes, struct buffer *buffer, struct
 
 void buffer_release(struct buffer *buffer);
 
+// Counts memory that comes from elsewhere as a loan. It fails as pool_acquire does.
+bool pool_charge(struct pool *pool, size_t bytes, struct error *error);
+void pool_refund(struct pool *pool, size_t bytes);
+
+// Between these two, the calling thread's loans belong to one piece of work, which already holds
+// `held` bytes of `home`. A loan that could never fit beside the work's others is too_large. One
+// that does not fit now is waited for, up to `patience` seconds in all.
+void pool_begin_work(struct pool *home, size_t held, double patience);
+void pool_end_work(void);
+
+// The same for work that brings more in, such as decoding. While the pool lacks headroom such works
+// go one at a time, or each would hold half of what it needs and wait for the others.
+void pool_begin_intake(struct pool *home, size_t held, double patience);
+
+// Whether `bytes` more would leave a quarter of the budget for finishing what has begun.
+bool pool_has_headroom(const struct pool *pool, size_t bytes);
+
+// `reclaim` is called when a loan does not fit. It releases a buffer that is only a cache, or
+// returns false. Set it while no other thread uses the pool.
+void pool_set_reclaimer(struct pool *pool, bool (*reclaim)(void *context), void *context);
+
 // Frees the kept blocks that nobody has used since the previous call.
 void pool_trim(struct pool *pool);
 
 size_t pool_bytes_on_loan(struct pool *pool);
+size_t pool_budget(const struct pool *pool);
 
 #endif

@@ -131,6 +131,7 @@ struct backend *cpu_backend_open(const struct cpu_settings *settings, struct err
         .backend = {.name = "cpu",
                     .lane_count = GREATER(settings->threads, 2),
                     .batch_bytes = 1 << 20, // Beyond its cache, a batch gains the CPU nothing.
+                    .brief_effort = 2e10,
                     .host_pool = pool_create(&heap_memory, settings->memory),
                     .open_lane = open_lane,
                     .trim = trim,

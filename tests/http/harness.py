@@ -46,6 +46,9 @@ STATUS_OF = {
     "non_finite_samples": 422,
     "backend_failure": 500,
     "overloaded": 503,
+    "store_unavailable": 503,
+    "deadline_exceeded": 504,
+    "store_full": 507,
 }
 
 
@@ -164,11 +167,14 @@ def environment(variables=None):
 class Daemon:
     """A running pixgauge. Any thread may send requests; each has a connection of its own."""
 
+    program = BINARY
+    exit_status = 0
+
     def __init__(self, *flags, backend=BACKEND, variables=None):
         self.backend = backend
         self.twin = None  # A daemon whose exact answers must be the same bytes.
         self._log, self._log_path = tempfile.mkstemp(prefix="pixgauge-")
-        command = [BINARY, "--listen", "127.0.0.1:0", "--backend", backend, *map(str, flags)]
+        command = [self.program, "--listen", "127.0.0.1:0", "--backend", backend, *map(str, flags)]
         self.process = subprocess.Popen(
             command, stdout=self._log, stderr=self._log, env=environment(variables)
         )
@@ -200,7 +206,7 @@ class Daemon:
         """A sanitizer's report, of a leak too, changes the exit status."""
         try:
             self.process.terminate()
-            assert self.process.wait(PATIENCE) == 0, self.log
+            assert self.process.wait(PATIENCE) == self.exit_status, self.log[-20000:]
         finally:
             self._discard()
 

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from faulty import metric, wait_until_empty
 from harness import MULTIPART, PATIENCE, Daemon, multipart, npy, png, read_reply, wait_for
 from pictures import noise, pattern
 
@@ -78,7 +79,7 @@ def test_max_requests():
 
 @pytest.fixture(scope="module")
 def small_daemon():
-    with Daemon("--memory", "64M", "--threads", 2) as daemon:
+    with Daemon("--memory", "64M", "--threads", 2, "--max-wait", 1) as daemon:
         yield daemon
 
 
@@ -93,6 +94,26 @@ def test_what_can_never_fit_in_memory_is_too_large(small_daemon):
     assert (refused["error"]["code"], answered["minmax"][0]["count"]) == ("too_large", 117)
 
 
+def test_parts_that_fit_only_one_by_one_are_too_large(small_daemon):
+    image = png(np.zeros((6000, 6000), np.uint8), compress_level=0)
+    small_daemon.post("minmax", image).check_error("too_large", 64 * MEBIBYTE)
+    parsed_too = b'{"image": "' + b"A" * (36 * MEBIBYTE) + b'"}'
+    reply = small_daemon.post("minmax", parsed_too, "application/json")
+    reply.check_error("too_large", 64 * MEBIBYTE)
+
+
+def test_images_that_fit_only_in_turn_are_all_answered(small_daemon):
+    reply = small_daemon.call("minmax", [png(np.zeros((5000, 5000), np.uint8))] * 4)
+    assert [result["minmax"][0]["count"] for result in reply.results] == [25 * 10**6] * 4
+
+
+def test_a_reply_counts_against_memory_until_it_is_read():
+    with Daemon() as daemon:
+        with hold_a_reply(daemon):
+            assert metric(daemon, "memory_bytes", pool="host") > 18 * MEBIBYTE
+        wait_until_empty(daemon)
+
+
 def test_a_score_map_that_does_not_fit_is_an_error(small_daemon):
     image = png(np.zeros((3000, 3000), np.uint8))
     reply = small_daemon.call("match", image, template=pattern(4, 4), output="npy")
@@ -102,7 +123,7 @@ def test_a_score_map_that_does_not_fit_is_an_error(small_daemon):
 def test_a_reply_may_not_outgrow_memory(small_daemon):
     flat = png(np.zeros((1000, 1000), np.uint8))
     reply = small_daemon.call("minmax", [flat] * 5, max_locations=10**6)
-    reply.check_error("too_large", "reply", 64 * MEBIBYTE)
+    reply.check_error("too_large", "reply", 32 * MEBIBYTE)
 
 
 def test_a_batch_may_have_more_pixels_than_memory(small_daemon):

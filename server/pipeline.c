@@ -1,0 +1,243 @@
+#include "server/pipeline.h"
+
+#include "api/problem.h"
+#include "compute/base/clock.h"
+
+// A pass over one byte takes about as long as this many multiply-adds, on either kind of backend.
+enum { PASS_EFFORT = 1024 };
+enum { MAX_IMAGES_AHEAD = 2 * MAX_BATCH_IMAGES };
+
+struct passage {
+    struct job job;
+    struct pipeline *pipeline;
+    struct errand errand;
+    struct passage *next; // In the list of those to decode again.
+    size_t bytes;         // Of its pixels, once they are counted.
+    double finished_at;
+};
+
+// It lives in the request's arena.
+struct pipeline {
+    struct call *call;
+    struct passage *passages;
+    struct entry *entries;
+    struct reply_room room;
+    size_t count, held_bytes;
+    atomic_size_t unfinished;
+
+    pthread_mutex_t lock;
+    size_t launched, decoding, decoded, decoded_bytes;
+    size_t decoder_limit;
+    struct passage *postponed;
+};
+
+static double begun_at(const struct call *call) {
+    return call->started_at + call->queue_seconds;
+}
+
+void pipeline_refuse(struct call *call) {
+    const struct error *error = &call->request.error;
+    call_finish(call, error->code ? reply_problem(error) : (struct reply){0},
+                (struct timing){.decode = clock_seconds() - begun_at(call)});
+}
+
+static void decode_passage(void *context, size_t unused);
+
+static bool has_room_ahead(const struct pipeline *pipeline) {
+    const struct service *service = pipeline->call->service;
+    if (!pipeline->decoding && !pipeline->decoded)
+        return true;
+    return pipeline->decoding < pipeline->decoder_limit && pipeline->decoded < MAX_IMAGES_AHEAD &&
+           pipeline->decoded_bytes < scheduler_window(service->scheduler) &&
+           pool_has_headroom(service->pool, 0);
+}
+
+// Hands out more images to decode, and unlocks the pipeline. After this, the call lasts only as
+// long as the caller's own image is unfinished.
+static void launch_and_unlock(struct pipeline *pipeline) {
+    struct thread_pool *decoders = pipeline->call->service->decoders;
+    struct passage *launched = NULL, **end = &launched;
+    while ((pipeline->postponed || pipeline->launched < pipeline->count) &&
+           has_room_ahead(pipeline)) {
+        struct passage *passage = pipeline->postponed;
+        if (passage)
+            pipeline->postponed = passage->next;
+        else
+            passage = &pipeline->passages[pipeline->launched++];
+        pipeline->decoding++;
+        passage->pipeline = pipeline;
+        passage->next = NULL;
+        *end = passage;
+        end = &passage->next;
+    }
+    pthread_mutex_unlock(&pipeline->lock);
+    for (struct passage *next; launched; launched = next) {
+        next = launched->next;
+        launched->errand = (struct errand){decode_passage, launched, .count = 1};
+        thread_pool_submit(decoders, &launched->errand);
+    }
+}
+
+static void join(struct pipeline *pipeline, struct passage *last) {
+    struct call *call = pipeline->call;
+    struct reply reply = reply_join(pipeline->entries, pipeline->count, &pipeline->room);
+    struct timing timing = {0};
+    last->finished_at = clock_seconds();
+    for (size_t index = 0; index < pipeline->count; index++) {
+        const struct passage *passage = &pipeline->passages[index];
+        const struct job *job = &passage->job;
+        timing.decode = fmax(timing.decode, job->queued_at - begun_at(call));
+        timing.queue = fmax(timing.queue, job->started_at - job->queued_at);
+        timing.compute = fmax(timing.compute, passage->finished_at - job->started_at);
+    }
+    pthread_mutex_destroy(&pipeline->lock);
+    call_finish(call, reply, timing);
+}
+
+static void write_entry(struct job *job) {
+    struct passage *passage = (struct passage *)job;
+    struct pipeline *pipeline = passage->pipeline;
+    struct call *call = pipeline->call;
+    size_t index = (size_t)(passage - pipeline->passages);
+    struct part *part = request_part(&call->request, ROLE_IMAGE, index);
+    struct entry *entry = &pipeline->entries[index];
+    // The server's own trouble is no fact about one image, so it fails the request.
+    if (problem_is_servers(job->item.error.code))
+        call_stop(call, &job->item.error);
+    if (call->flow.is_stopped)
+        error_set(&job->item.error, ERROR_DEADLINE_EXCEEDED, "The work was called off.");
+    entry_write(entry, &call->request, part, &job->item, &pipeline->room);
+    if (entry->is_fatal)
+        call_stop(call, &entry->tally.first_failure);
+    part_release(part);
+    call->flow.progress += PROGRESS_STEPS - job->progress;
+    passage->finished_at = clock_seconds();
+
+    pthread_mutex_lock(&pipeline->lock);
+    pipeline->decoded--;
+    pipeline->decoded_bytes -= passage->bytes;
+    launch_and_unlock(pipeline);
+    if (!--pipeline->unfinished)
+        join(pipeline, passage);
+}
+
+static double effort_for(const struct request *request, const struct image *image) {
+    double per_sample = PASS_EFFORT * sample_traits[image->type].size;
+    for (size_t step = 0; step < request->query.step_count; step++) {
+        if (request->steps[step]->effort)
+            per_sample += request->steps[step]->effort(request->query.steps[step].options, image);
+    }
+    struct rectangle roi = request->query.selection.roi;
+    return per_sample * image->channels *
+           (roi.width ? (double)roi.width * roi.height : (double)image->width * image->height);
+}
+
+// Returns false if the image is to be decoded again. That is when it found no memory while others
+// of the call held some, and from then on they are decoded one at a time.
+static bool count_decoded(struct passage *passage, struct part *part) {
+    struct pipeline *pipeline = passage->pipeline;
+    pthread_mutex_lock(&pipeline->lock);
+    pipeline->decoding--;
+    bool is_postponed = part->error.code == ERROR_OVERLOADED &&
+                        (pipeline->decoding || pipeline->decoded || pipeline->decoder_limit > 1) &&
+                        pipeline->count > 1;
+    if (is_postponed) {
+        part->error.code = ERROR_NONE;
+        pipeline->decoder_limit = 0;
+        passage->next = pipeline->postponed;
+        pipeline->postponed = passage;
+    } else {
+        pipeline->decoded++;
+        pipeline->decoded_bytes += passage->bytes = part_held_bytes(part);
+    }
+    launch_and_unlock(pipeline);
+    return !is_postponed;
+}
+
+static void pass_on(struct passage *passage, const struct part *part) {
+    struct pipeline *pipeline = passage->pipeline;
+    struct call *call = pipeline->call;
+    struct job *job = &passage->job;
+    if (part->error.code) {
+        job->item.error = part->error;
+        job->queued_at = job->started_at = clock_seconds();
+        write_entry(job);
+        return;
+    }
+    *job = (struct job){{.query = &call->request.query, .image = &part->image},
+                        &call->flow,
+                        effort_for(&call->request, &part->image),
+                        pipeline->held_bytes + passage->bytes,
+                        .deliver = write_entry};
+    scheduler_submit(call->service->scheduler, job);
+}
+
+static void decode_passage(void *context, size_t unused) {
+    struct passage *passage = context;
+    struct pipeline *pipeline = passage->pipeline;
+    struct call *call = pipeline->call;
+    struct service *service = call->service;
+    size_t index = (size_t)(passage - pipeline->passages);
+    struct part *part = request_part(&call->request, ROLE_IMAGE, index);
+    (void)unused;
+    pool_begin_intake(service->pool, pipeline->held_bytes, service->patience);
+    if (call->flow.is_stopped)
+        error_set(&part->error, ERROR_DEADLINE_EXCEEDED, "The work was called off.");
+    else
+        request_decode(&call->request, ROLE_IMAGE, index);
+    if (count_decoded(passage, part))
+        pass_on(passage, part);
+    pool_end_work();
+}
+
+struct sides {
+    struct call *call;
+    atomic_size_t held_bytes;
+};
+
+static void decode_side(void *context, size_t index, unsigned seat) {
+    struct sides *sides = context;
+    struct call *call = sides->call;
+    (void)seat;
+    if (call->flow.is_stopped)
+        return;
+    pool_begin_intake(call->service->pool, sides->held_bytes, call->service->patience);
+    const struct part *part = request_decode_side(&call->request, index);
+    pool_end_work();
+    sides->held_bytes += part_held_bytes(part);
+    if (problem_is_servers(part->error.code))
+        call_stop(call, &part->error);
+}
+
+void pipeline_start(struct call *call) {
+    struct request *request = &call->request;
+    const struct service *service = call->service;
+    struct sides sides = {call, call->body.buffer.capacity + request->json_bytes};
+    parallel_for(service->decoders, request_side_count(request),
+                 (unsigned)service->settings->threads, decode_side, &sides);
+    size_t count = call->flow.job_count = request->parts[ROLE_IMAGE].count;
+    struct pipeline *pipeline = ARENA_NEW(&request->arena, struct pipeline, 1);
+    struct passage *passages = ARENA_NEW(&request->arena, struct passage, count);
+    struct entry *entries = ARENA_NEW(&request->arena, struct entry, count);
+    if (call->flow.is_stopped || !request_check_sides(request)) {
+        pipeline_refuse(call);
+        return;
+    }
+    *pipeline = (struct pipeline){call,
+                                  passages,
+                                  entries,
+                                  {service_reply_limit(service), .pool = service->pool},
+                                  count,
+                                  sides.held_bytes,
+                                  count,
+                                  PTHREAD_MUTEX_INITIALIZER,
+                                  .decoder_limit = service->settings->threads};
+    if (count > 1) {
+        pthread_mutex_lock(&pipeline->lock);
+        launch_and_unlock(pipeline);
+        return;
+    }
+    pipeline->launched = pipeline->decoding = 1;
+    passages->pipeline = pipeline;
+    decode_passage(passages, 0);
+}
