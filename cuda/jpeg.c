@@ -25,7 +25,7 @@ void jpeg_close_lane(struct cuda_lane *lane) {
 // A state takes time and memory, so a lane has one only from its first JPEG on.
 static bool open_state(struct cuda_lane *lane) {
     nvjpegJpegState_t state;
-    if (!lane->jpeg_state &&
+    if (!lane->jpeg_state && lane->gpu->backend.decodes_jpeg &&
         nvjpegJpegStateCreate(lane->gpu->jpeg_library, &state) == NVJPEG_STATUS_SUCCESS)
         lane->jpeg_state = state;
     return lane->jpeg_state;
@@ -73,7 +73,7 @@ static bool decode_alike(struct cuda_lane *lane, const struct jpeg_task *tasks, 
             NVJPEG_STATUS_SUCCESS)
         return lane_wait(lane); // The state's buffers are in use until then.
 
-    // It refuses a file, or has no memory.
+    // It refuses a file or has no memory, or of several cards this one has no decoder.
     cudaGetLastError();
     for (const struct jpeg_task *task = tasks; task < tasks + count; task++)
         if (task->image->channels == channels &&
