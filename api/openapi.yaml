@@ -267,6 +267,19 @@ paths:
         4XX: {$ref: '#/components/responses/Problem'}
         5XX: {$ref: '#/components/responses/Problem'}
 
+  /openapi.yaml:
+    get:
+      operationId: openapi
+      tags: [Service]
+      summary: This document
+      security: []
+      responses:
+        '200':
+          description: OpenAPI 3.1.
+          content: {application/yaml: {}}
+        4XX: {$ref: '#/components/responses/Problem'}
+        5XX: {$ref: '#/components/responses/Problem'}
+
 components:
   securitySchemes:
     key:

@@ -52,6 +52,12 @@ def test_samples_are_near_the_exact_ones(daemon, rng, size, mode, options):
     assert largest_difference(daemon, file) <= LEVELS[mode]
 
 
+def test_only_a_decoder_that_is_announced_changes_samples(daemon, rng):
+    file = encode(picture(rng), "JPEG")
+    assert (largest_difference(daemon, file) > 0) == daemon.get("/v1/info").json["fast_jpeg"]
+    assert daemon.measure("stats", file) == daemon.measure("stats", exact_copy(file))
+
+
 @pytest.mark.parametrize("orientation", range(2, 9))
 def test_orientation_and_roi(daemon, rng, orientation):
     exif = Image.Exif()

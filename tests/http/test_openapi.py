@@ -49,6 +49,7 @@ def test_the_file_is_valid_openapi():
 
 def test_the_daemon_serves_it_without_a_key():
     with Daemon("--api-key", "a-key-for-this-test") as guarded:
+        assert guarded.get("/openapi.yaml").body == contract.FILE.read_bytes()
         for (method, path), operation in contract.operations().items():
             is_public = operation.get("security") == []
             assert (guarded.send(method, path).status == 401) != is_public, path
