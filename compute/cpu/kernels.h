@@ -54,6 +54,7 @@ struct search_plan {
 
     uint32_t section_width, section_height, section_columns, section_rows;
     uint32_t fft_width, fft_height;        // 0 where products are summed directly.
+    bool by_dots;                          // If so, in integers.
     size_t prepared_bytes, prepared_count; // What tiles can share: this many parts of this size.
     uint8_t *prepared;                     // The parts, or NULL if each tile makes its own.
 };

@@ -58,6 +58,10 @@ static bool is_crowded(struct crowd *crowd, struct rectangle box, double max_ove
 static bool is_peak(const struct scored_tile *tile, const struct pattern *pattern, struct hit hit) {
     struct rectangle area = tile->area, own = tile->own;
     bool distance = pattern->method.distance;
+    const double *here = tile_score(tile, hit.x, hit.y);
+    if ((hit.x > own.x && !score_reaches(hit.score, here[-1], distance)) ||
+        (hit.x + 1 < own.x + own.width && !score_reaches(hit.score, here[1], distance)))
+        return false; // Most positions end here.
     double doubt = sums_are_exact(pattern->type) ? 0 : 1e-7 * fabs(hit.score);
     double generous = distance ? hit.score - doubt : hit.score + doubt;
     for (uint32_t y = hit.y - (hit.y > area.y); y < LESSER(hit.y + 2, area.y + area.height); y++) {
@@ -69,6 +73,16 @@ static bool is_peak(const struct scored_tile *tile, const struct pattern *patter
         }
     }
     return true;
+}
+
+// The first score from `x` on that reaches the bar, or `count`.
+static uint32_t next_reaching(const double *scores, uint32_t x, uint32_t count, double bar,
+                              bool distance) {
+    while (distance && x < count && scores[x] > bar)
+        x++;
+    while (!distance && x < count && scores[x] < bar)
+        x++;
+    return x;
 }
 
 void harvest_tile(struct harvest *harvest, const struct scored_tile *tile, struct hit best,
@@ -84,7 +98,8 @@ void harvest_tile(struct harvest *harvest, const struct scored_tile *tile, struc
     gather_crowd(task, own, &crowd);
     for (uint32_t y = own.y; y < own.y + own.height; y++) {
         const double *scores = tile_score(tile, own.x, y);
-        for (uint32_t x = 0; x < own.width; x++) {
+        for (uint32_t x = 0;
+             (x = next_reaching(scores, x, own.width, bar.score, distance)) < own.width; x++) {
             struct hit hit = {scores[x], own.x + x, y};
             if (hit_beats(hit, bar, distance) && peak_is_in_range(&task->filter, hit, distance) &&
                 is_peak(tile, pattern, hit) &&

@@ -13,6 +13,7 @@ struct search {
 };
 
 struct group {
+    const struct lane *lane;
     const struct cpu_kernels *kernels;
     struct list parts, tiles; // Pieces, whose task is a search.
     size_t prepared_bytes, scratch_bytes, scores_bytes, boxes_bytes;
@@ -31,7 +32,8 @@ static void prepare_part(void *context, size_t index, unsigned seat) {
     const struct group *group = context;
     const struct piece *piece = (struct piece *)group->parts.items + index;
     const struct search_plan *plan = &((struct search *)piece->task)->plan;
-    plan->scorer->prepare(plan, piece->part.x, scratch_of(group, seat));
+    if (lane_is_wanted(group->lane))
+        plan->scorer->prepare(plan, piece->part.x, scratch_of(group, seat));
 }
 
 static struct hit best_of(const struct typed_kernels *doubles, const struct scored_tile *tile,
@@ -62,6 +64,8 @@ static void score_tile(void *context, size_t index, unsigned seat) {
     const struct piece *piece = (struct piece *)group->tiles.items + index;
     struct search *search = piece->task;
     const struct search_task *task = search->task;
+    if (!lane_is_wanted(group->lane))
+        return;
     struct rectangle area =
         search->harvest.task ? with_neighbours(piece->part, task->positions) : piece->part;
     uint8_t *scratch = scratch_of(group, seat), *after = scratch + group->scratch_bytes;
@@ -128,6 +132,8 @@ static bool run_group(struct lane *lane, struct group *group) {
         tiles[index].result = &bests[index];
     parallel_for(cpu->helpers, group->parts.count, seats, prepare_part, group);
     parallel_for(cpu->helpers, count, seats, score_tile, group);
+    if (!lane_proceed(lane))
+        return false;
     for (size_t index = 0; index < count; index++) {
         struct search_task *task = ((struct search *)tiles[index].task)->task;
         if (hit_beats(bests[index], task->best, task->pattern->method.distance))
@@ -141,7 +147,7 @@ static bool run_searches(struct lane *lane, struct search *searches, size_t coun
         searches[index].task->best = no_hit(searches[index].task->pattern->method.distance);
     for (size_t next = 0; next < count && !lane->error.code;) {
         struct arena mark = lane->host;
-        struct group group = {.kernels = cpu_lane_of(lane)->kernels};
+        struct group group = {lane, .kernels = cpu_lane_of(lane)->kernels};
         while (next < count && group.prepared_bytes < GROUP_BYTES / 8 && group.tiles.count < 4096) {
             if (!add_search(lane, &group, &searches[next++]))
                 return false;

@@ -1,5 +1,7 @@
 #include "compute/cpu/isa/correlate.h"
 
+#include "compute/cpu/isa/dots.h"
+
 // A larger template is summed in sections, which bounds the memory of a tile.
 enum { LARGEST_SECTION = FFT_LARGEST / 2 };
 
@@ -53,12 +55,24 @@ static double fft_cost(size_t width, size_t height) {
     return points * (3.2 * log2(points) + 20) * (points > 0x1p18 ? 1.5 : points > 0x1p15 ? 1.2 : 1);
 }
 
+// In the same unit, for one of the correlations that a position needs: a mask makes those three.
+static double dots_cost(const struct search_plan *plan) {
+    const struct pattern *pattern = plan->task->pattern;
+    if (pattern->type > SAMPLE_S8 || plan->section_columns * plan->section_rows > 1)
+        return INFINITY;
+    double vectors = (double)divide_up(pattern->width, DOT_LANES) * pattern->height;
+    return (3 * vectors + 40) * F64_LANES / (pattern->mask ? 3 : 1);
+}
+
 static void choose_route(struct search_plan *plan) {
     struct rectangle positions = plan->task->positions;
     uint32_t width = plan->section_width, height = plan->section_height;
     double lowest = (double)positions.width * positions.height * (double)(width + 1) * height;
     if (positions.width < DIRECT_OUTPUTS)
         lowest += (double)positions.width * positions.height * 4 * F64_LANES * height;
+    double by_dots = (double)positions.width * positions.height * dots_cost(plan);
+    plan->by_dots = by_dots < lowest;
+    lowest = LESSER(lowest, by_dots);
     plan->tile_width = LESSER(positions.width, 256);
     plan->tile_height = LESSER(positions.height, GREATER(16, 2 * LESSER(height, 64)));
 
@@ -74,6 +88,7 @@ static void choose_route(struct search_plan *plan) {
             if (cost >= lowest)
                 continue;
             lowest = cost;
+            plan->by_dots = false;
             plan->fft_width = fft_width;
             plan->fft_height = fft_height;
             plan->tile_width = LESSER(positions.width, across);
@@ -92,6 +107,10 @@ void correlate_plan(struct search_plan *plan) {
     plan->section_columns = (uint32_t)divide_up(pattern->width, plan->section_width);
     plan->section_rows = (uint32_t)divide_up(pattern->height, plan->section_height);
     choose_route(plan);
+    if (plan->by_dots) {
+        plan->scratch_bytes = dots_scratch_bytes(plan);
+        return;
+    }
 
     size_t taps_bytes = kernel_pitch(plan) * plan->section_height * sizeof(double);
     plan->prepared_bytes =
@@ -291,6 +310,10 @@ static void square_samples(struct grid samples, struct grid *squares) {
 void correlate_section(const struct search_plan *plan, struct rectangle tile, uint32_t channel,
                        uint32_t section, double pivot, double *const sums[SUM_KINDS],
                        uint8_t *scratch) {
+    if (plan->by_dots) {
+        dots_sum(plan, tile, channel, sums, scratch);
+        return;
+    }
     const struct pattern *pattern = plan->task->pattern;
     struct workspace space;
     lay_out(plan, scratch, &space);

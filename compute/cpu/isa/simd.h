@@ -38,6 +38,7 @@
 typedef uint8_t u8_vector __attribute__((vector_size(VECTOR_BYTES)));
 typedef uint16_t u16_vector __attribute__((vector_size(VECTOR_BYTES)));
 typedef uint32_t u32_vector __attribute__((vector_size(VECTOR_BYTES)));
+typedef int32_t i32_vector __attribute__((vector_size(VECTOR_BYTES)));
 typedef uint64_t u64_vector __attribute__((vector_size(VECTOR_BYTES)));
 typedef double f64_vector __attribute__((vector_size(VECTOR_BYTES)));
 
@@ -90,6 +91,16 @@ SHARED u32_vector sum_byte_squares(u8_vector bytes) {
 #else
     uint8x8_t low = vget_low_u8(bytes);
     return vpadalq_u16(vpaddlq_u16(vmull_u8(low, low)), vmull_high_u8(bytes, bytes));
+#endif
+}
+
+// Lanes that add up to the dot product of two vectors of signed 16-bit words.
+SHARED i32_vector sum_word_products(u8_vector a, u8_vector b) {
+#ifdef __x86_64__
+    return (i32_vector)X86(madd_epi16)((X86_VECTOR)a, (X86_VECTOR)b);
+#else
+    int16x8_t left = (int16x8_t)a, right = (int16x8_t)b;
+    return vmlal_high_s16(vmull_s16(vget_low_s16(left), vget_low_s16(right)), left, right);
 #endif
 }
 
