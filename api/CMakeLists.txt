@@ -1,4 +1,4 @@
-pkg_check_modules(API REQUIRED IMPORTED_TARGET libcjson nettle)
+pkg_check_modules(API REQUIRED IMPORTED_TARGET libcjson libpng nettle)
 
 file(GLOB sources CONFIGURE_DEPENDS *.c ops/*.c)
 add_library(api STATIC ${sources})

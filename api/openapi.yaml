@@ -160,6 +160,13 @@ paths:
         - $ref: '#/components/parameters/method'
         - $ref: '#/components/parameters/border'
         - $ref: '#/components/parameters/template_background'
+        - $ref: '#/components/parameters/threshold'
+        - $ref: '#/components/parameters/max_hits'
+        - $ref: '#/components/parameters/max_overlap'
+        - $ref: '#/components/parameters/scales'
+        - $ref: '#/components/parameters/angles'
+        - $ref: '#/components/parameters/search'
+        - $ref: '#/components/parameters/subpixel'
         - $ref: '#/components/parameters/output'
         - $ref: '#/components/parameters/roi'
         - $ref: '#/components/parameters/color'
@@ -199,6 +206,13 @@ paths:
         - $ref: '#/components/parameters/method'
         - $ref: '#/components/parameters/border'
         - $ref: '#/components/parameters/template_background'
+        - $ref: '#/components/parameters/threshold'
+        - $ref: '#/components/parameters/max_hits'
+        - $ref: '#/components/parameters/max_overlap'
+        - $ref: '#/components/parameters/scales'
+        - $ref: '#/components/parameters/angles'
+        - $ref: '#/components/parameters/search'
+        - $ref: '#/components/parameters/subpixel'
         - $ref: '#/components/parameters/output'
         - $ref: '#/components/parameters/alpha'
         - $ref: '#/components/parameters/nodata'
@@ -446,11 +460,51 @@ components:
       description: Lay a template with alpha over this colour, RRGGBB, and compare all of it.
       schema: {type: string, pattern: '^#?[0-9a-fA-F]{6}$'}
       example: ffffff
+    threshold:
+      name: threshold
+      in: query
+      description: List as `hits` the objects that score at least as well as this.
+      schema: {type: number}
+      example: 0.9
+    max_hits:
+      name: max_hits
+      in: query
+      description: List up to this many `hits`, best first. With a `threshold` the default is 100.
+      schema: {type: integer, minimum: 1, maximum: 10000}
+    max_overlap:
+      name: max_overlap
+      in: query
+      description: A hit is dropped if its box's intersection over union with a better hit's is more than this.
+      schema: {type: number, minimum: 0, maximum: 1, default: 0.25}
+    scales:
+      name: scales
+      in: query
+      description: Sizes to try, from 0.01 to 100, as a list or `from:to:step`. Times `angles`, up to 4,096 poses.
+      schema: {type: string, default: '1'}
+      example: '1:2:0.25'
+    angles:
+      name: angles
+      in: query
+      description: Degrees counter-clockwise to try, from -720 to 720, as a list or `from:to:step`.
+      schema: {type: string, default: '0'}
+      example: '0:357:3'
+    search:
+      name: search
+      in: query
+      description: '`pyramid` goes from coarse to fine. It is much faster for many poses and can miss; its scores are exact.'
+      schema: {type: string, enum: [exhaustive, pyramid], default: exhaustive}
+    subpixel:
+      name: subpixel
+      in: query
+      description: Refine `center` between the pixels, and `angle` and `scale` between their steps.
+      schema: {type: boolean, default: false}
     output:
       name: output
       in: query
-      description: With `npy`, the reply is the float64 score map of one image and one template.
-      schema: {type: string, enum: [json, npy], default: json}
+      description: >-
+        `overlay` is a PNG of one image with the hits drawn. For one image, template and pose, `npy`
+        is the float64 score map and `heatmap` a PNG of it.
+      schema: {type: string, enum: [json, npy, overlay, heatmap], default: json}
 
   requestBodies:
     Reduce:
@@ -574,6 +628,7 @@ components:
                     best: {x: 1, y: 0, width: 2, height: 2, center: [1.5, 0.5], score: 1, difference: 0, scale: 1, angle: 0}
             failed: 0
         application/x-npy: {}
+        image/png: {}
     Ok:
       description: All is well.
       content:
@@ -734,6 +789,8 @@ components:
         template: {type: string}
         error: {$ref: '#/components/schemas/Problem'}
         best: {$ref: '#/components/schemas/Hit'}
+        hits: {type: array, items: {$ref: '#/components/schemas/Hit'}, description: "Best first; with `threshold` or `max_hits`."}
+        truncated: {type: boolean, description: More hits than are listed passed the `threshold`.}
     Hit:
       description: The box of the template as placed.
       type: object

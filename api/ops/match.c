@@ -1,12 +1,14 @@
 #include "compute/match/match.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "api/endpoint.h"
+#include "api/files.h"
 #include "api/problem.h"
 
-enum output { OUTPUT_JSON, OUTPUT_NPY };
+enum { DEFAULT_HITS = 100 };
+
+enum output { OUTPUT_JSON, OUTPUT_NPY, OUTPUT_OVERLAY, OUTPUT_HEATMAP };
 
 struct match_settings {
     struct match_options options;
@@ -53,6 +55,57 @@ static bool parse_background(const struct argument *argument) {
     return true;
 }
 
+// Appends from:to:step, or one number.
+static bool add_range(const struct argument *argument, char *text, struct list *list) {
+    struct argument item = *argument;
+    char **words;
+    uint32_t count;
+    double numbers[3] = {0, 0, 1};
+    item.text = text;
+    if (!argument_split(&item, ':', 1, 3, &words, &count))
+        return false;
+    for (uint32_t index = 0; index < count; index++) {
+        bool is_number = read_number(words[index], &numbers[index]);
+        if (!is_number || count == 2 ||
+            (index < 2 &&
+             (numbers[index] < item.parameter->low || numbers[index] > item.parameter->high)))
+            return argument_refuse(argument);
+    }
+    double steps = count == 1 ? 0 : (numbers[1] - numbers[0]) / numbers[2];
+    if (numbers[2] == 0 || steps < 0)
+        return FAIL(item.error, ERROR_INVALID_PARAMETER,
+                    "In %s, a step of %g does not lead from %g to %g. A range is from:to:step.",
+                    item.parameter->name, numbers[2], numbers[0], numbers[1]);
+    steps = floor(steps + 1e-9);
+    if (steps + (double)list->count >= MAX_POSES)
+        return FAIL(item.error, ERROR_INVALID_PARAMETER,
+                    "%s has more than %d values, which is the limit. Take a larger step; "
+                    "subpixel=true refines between the steps.",
+                    item.parameter->name, MAX_POSES);
+    for (uint32_t step = 0; step <= steps; step++) {
+        double *value = LIST_PUSH(list, item.arena, double);
+        if (!value)
+            return false;
+        // Rounding gives 1.3 for 1 + 3 * 0.1, as if it had been listed.
+        *value = step ? round((numbers[0] + step * numbers[2]) * 1e10) / 1e10 + 0.0 : numbers[0];
+    }
+    return true;
+}
+
+static bool parse_series(const struct argument *argument) {
+    struct list list = {0};
+    char **items;
+    uint32_t count;
+    if (!argument_split(argument, ',', 1, MAX_POSES, &items, &count))
+        return false;
+    for (uint32_t index = 0; index < count; index++) {
+        if (!add_range(argument, items[index], &list))
+            return false;
+    }
+    *(struct series *)argument->value = (struct series){list.items, (uint32_t)list.count};
+    return true;
+}
+
 static const struct parameter parameters[] = {
     {"method", parse_method, SETTING(options.method),
      .expected = "one of zncc, ncc, ccoeff, ccorr, ssd, ssd_normed, zssd, lssd, sad, zsad, lsad, "
@@ -61,18 +114,57 @@ static const struct parameter parameters[] = {
      .choices = CHOICES("valid", "same", "full", "extend")},
     {"template_background", parse_background, SETTING(options.background),
      .expected = "a colour as six hexadecimal digits, RRGGBB"},
-    {"output", parse_choice, SETTING(output), .choices = CHOICES("json", "npy")},
+    {"threshold", parse_number, SETTING(options.threshold), -DBL_MAX, DBL_MAX,
+     .expected = "a number"},
+    {"max_hits", parse_count, SETTING(options.max_hits), .low = 1, .high = MAX_HITS},
+    {"max_overlap", parse_number, SETTING(options.max_overlap), .low = 0, .high = 1},
+    {"scales", parse_series, SETTING(options.scales), 0.01, 100,
+     .expected = "up to 4096 factors from 0.01 to 100, as in 1,1.5,2 or from:to:step"},
+    {"angles", parse_series, SETTING(options.angles), -720, 720,
+     .expected = "up to 4096 degrees from -720 to 720, as in 0,90,180 or from:to:step"},
+    {"search", parse_choice, SETTING(options.search), .choices = CHOICES("exhaustive", "pyramid")},
+    {"subpixel", parse_switch, SETTING(options.subpixel), .choices = CHOICES("false", "true")},
+    {"output", parse_choice, SETTING(output),
+     .choices = CHOICES("json", "npy", "overlay", "heatmap")},
     {0},
 };
 
+static bool bind_search(struct request *request, struct match_options *options) {
+    uint32_t poses = match_pose_count(options);
+    options->has_threshold = request_field(request, "threshold");
+    if (options->has_threshold && !options->max_hits)
+        options->max_hits = DEFAULT_HITS;
+    if (poses > MAX_POSES)
+        return FAIL(
+            &request->error, ERROR_INVALID_PARAMETER,
+            "%u scales and %u angles make %u poses, and the limit is %d. Take larger steps; "
+            "subpixel=true refines between the steps.",
+            options->scales.count, options->angles.count, poses, MAX_POSES);
+    return poses == 1 || options->method.normalized ||
+           FAIL(&request->error, ERROR_INVALID_PARAMETER,
+                "The scores of method=%s cannot be compared between scales or angles. Use zncc, "
+                "ncc or ssd_normed.",
+                request_field(request, "method"));
+}
+
 static bool bind_output(struct request *request, struct match_settings *settings) {
-    request->renders = settings->options.wants_map = settings->output != OUTPUT_JSON;
+    struct match_options *options = &settings->options;
+    request->renders = settings->output != OUTPUT_JSON;
+    options->wants_pixels = settings->output == OUTPUT_OVERLAY;
+    options->wants_map = request->renders && !options->wants_pixels;
     if (request->renders && !request->endpoint->render)
         return FAIL(&request->error, ERROR_INVALID_PARAMETER,
                     "analyze answers in JSON only. Ask /v1/match for output=%s.",
                     request_field(request, "output"));
-    size_t images = request->parts[ROLE_IMAGE].count, templates = settings->options.template_count;
-    return !request->renders || images * templates == 1 ||
+    size_t images = request->parts[ROLE_IMAGE].count, templates = options->template_count;
+    if (options->wants_pixels && images > 1)
+        return FAIL(&request->error, ERROR_INVALID_PARAMETER,
+                    "output=overlay is for one image, but the request has %zu.", images);
+    if (options->wants_map && match_pose_count(options) > 1)
+        return FAIL(&request->error, ERROR_INVALID_PARAMETER,
+                    "output=%s is for one scale and angle, but the request has %u poses.",
+                    request_field(request, "output"), match_pose_count(options));
+    return !options->wants_map || images * templates == 1 ||
            FAIL(&request->error, ERROR_INVALID_PARAMETER,
                 "output=%s is for one image and one template, but the request has %zu and %zu.",
                 request_field(request, "output"), images, templates);
@@ -102,7 +194,25 @@ static bool bind(struct request *request, void *values) {
     }
     settings->options.templates = templates;
     settings->options.template_count = (uint32_t)count;
-    return bind_output(request, settings);
+    return bind_search(request, &settings->options) && bind_output(request, settings);
+}
+
+static double effort(const void *values, const struct image *image) {
+    const struct match_options *options = values;
+    double pixels = 0, area = options->scales.count ? 0 : 1;
+    for (uint32_t index = 0; index < options->scales.count; index++)
+        area += options->scales.values[index] * options->scales.values[index];
+    for (uint32_t index = 0; index < options->template_count; index++) {
+        const struct match_template *template = &options->templates[index];
+        pixels +=
+            template->error->code ? 0 : (double)template->image->width * template->image->height;
+    }
+    // A turned template has a larger box and a mask. A pyramid's saving grows with the poses.
+    area *= options->angles.count ? 4 * options->angles.count : 1;
+    if (options->search == SEARCH_PYRAMID)
+        area /= options->angles.count ? 50 : 8;
+    bool is_fast = image->type <= SAMPLE_S8 && options->method.family == METHOD_PRODUCTS;
+    return pixels * area * (is_fast ? 1 : 16);
 }
 
 static void write_placement(struct writer *writer, cJSON *object, const struct placement *hit) {
@@ -115,6 +225,13 @@ static void write_placement(struct writer *writer, cJSON *object, const struct p
     json_real(writer, object, "difference", hit->difference);
     json_real(writer, object, "scale", hit->scale);
     json_real(writer, object, "angle", hit->angle);
+}
+
+static void write_hits(struct writer *writer, cJSON *object, const struct template_result *found) {
+    cJSON *list = json_array(writer, object, "hits");
+    for (uint32_t index = 0; index < found->hit_count && !writer->error.code; index++)
+        write_placement(writer, json_object(writer, list, NULL), &found->hits[index]);
+    json_bool(writer, object, "truncated", found->truncated);
 }
 
 // Each template succeeds or fails by itself.
@@ -139,38 +256,49 @@ static void write_result(const struct answer *answer, cJSON *list) {
         const struct template_result *found = &result->templates[index];
         cJSON *object = json_object(writer, list, NULL);
         json_string(writer, object, "template", options->templates[index].name);
-        if (found->error.code)
+        if (found->error.code) {
             problem_write(writer, json_object(writer, object, "error"), &found->error);
-        else
-            write_placement(writer, json_object(writer, object, "best"), &found->best);
+            continue;
+        }
+        write_placement(writer, json_object(writer, object, "best"), &found->best);
+        if (options->max_hits)
+            write_hits(writer, object, found);
     }
 }
 
-static struct text render_npy(struct writer *writer, const struct template_result *found) {
-    enum { HEADER_BYTES = 128, PREAMBLE_BYTES = 10 };
-    size_t bytes = (size_t)found->map_width * found->map_height * sizeof(double);
-    char *file = writer_charge(writer, HEADER_BYTES + bytes) ? malloc(HEADER_BYTES + bytes) : NULL;
-    if (!file) {
-        fail_no_memory(&writer->error);
+static struct text render_picture(const struct answer *answer) {
+    const struct match_options *options = answer->options;
+    const struct match_result *result = answer->result;
+    const struct image *image = answer->item->image;
+    struct picture picture = {image->width, image->height, NULL};
+    if (options->wants_map)
+        picture =
+            (struct picture){result->templates->map_width, result->templates->map_height, NULL};
+    picture.pixels =
+        file_memory(answer->writer, sizeof *picture.pixels * picture.width * picture.height);
+    if (!picture.pixels)
         return (struct text){0};
-    }
-    memcpy(file, "\x93NUMPY\x01\x00\x76\x00", PREAMBLE_BYTES);
-    char *end = file + PREAMBLE_BYTES;
-    end += sprintf(end, "{'descr': '<f8', 'fortran_order': False, 'shape': (%u, %u), }",
-                   found->map_height, found->map_width);
-    memset(end, ' ', (size_t)(file + HEADER_BYTES - end));
-    file[HEADER_BYTES - 1] = '\n';
-    memcpy(file + HEADER_BYTES, found->map, bytes);
-    return (struct text){file, HEADER_BYTES + bytes};
+    if (options->wants_map)
+        picture_heatmap(picture, result->templates->map, options->method.distance);
+    else
+        picture_overlay(picture, image->type, options, result);
+    struct text file = file_png(answer->writer, picture);
+    free(picture.pixels);
+    return file;
 }
 
 static struct text render(const struct answer *answer, const char **content_type) {
-    const struct match_result *result = answer->result;
+    const struct match_settings *settings = answer->options;
+    const struct template_result *found = ((const struct match_result *)answer->result)->templates;
     count_templates(answer);
-    if (!answer->tally->succeeded)
+    if (answer->tally->failed) {
+        answer->tally->succeeded = 0; // A picture has no way to say that a template was left out.
         return (struct text){0};
-    *content_type = "application/x-npy";
-    return render_npy(answer->writer, result->templates);
+    }
+    *content_type = settings->output == OUTPUT_NPY ? "application/x-npy" : "image/png";
+    if (settings->output == OUTPUT_NPY)
+        return file_npy(answer->writer, found->map, found->map_width, found->map_height);
+    return render_picture(answer);
 }
 
 const struct endpoint match_endpoint = {
@@ -178,11 +306,13 @@ const struct endpoint match_endpoint = {
     .operation = &match_operation,
     .parameters = parameters,
     .defaults =
-        &(const struct match_settings){.options.method = {.centered = true, .normalized = true}},
+        &(const struct match_settings){
+            .options = {.method = {.centered = true, .normalized = true}, .max_overlap = 0.25}},
     .options_size = sizeof(struct match_settings),
     .roles = 1U << ROLE_TEMPLATE | 1U << ROLE_TEMPLATE_MASK,
     .unmasked = true,
     .bind = bind,
+    .effort = effort,
     .write = write_result,
     .render = render,
 };

@@ -1,14 +1,7 @@
 #include "compute/match/match.h"
 
-#include "compute/match/stage.h"
+#include "compute/match/party.h"
 #include "compute/match/template.h"
-
-// One template in one image.
-struct hunt {
-    struct stage *stage;
-    struct pattern pattern;
-    struct template_result *result;
-};
 
 // Decides whether the two are compared in luma or channel by channel.
 static bool check_pair(const struct item *item, const struct image *template, struct method method,
@@ -38,6 +31,28 @@ static bool check_pair(const struct item *item, const struct image *template, st
                 image_count, template_count);
 }
 
+// Finds the largest box among the poses that fit.
+static bool check_fit(struct hunt *hunt, struct size size, struct error *error) {
+    const struct match_options *options = hunt->options;
+    for (uint32_t index = 0; index < match_pose_count(options); index++) {
+        struct size box = match_pose(options, size, index).box;
+        if (stage_fits(hunt->stage, box))
+            hunt->largest = (struct size){GREATER(hunt->largest.width, box.width),
+                                          GREATER(hunt->largest.height, box.height)};
+    }
+    struct rectangle region = hunt->stage->region;
+    if (!hunt->largest.width && (options->scales.count || options->angles.count))
+        return FAIL(error, ERROR_TEMPLATE_TOO_LARGE,
+                    "The template is %ux%u, and at none of the scales and angles does it fit the "
+                    "searched region of %ux%u.",
+                    size.width, size.height, region.width, region.height);
+    return hunt->largest.width ||
+           FAIL(error, ERROR_TEMPLATE_TOO_LARGE,
+                "The template is %ux%u but the searched region is only %ux%u. Check that image "
+                "and template are not swapped.",
+                size.width, size.height, region.width, region.height);
+}
+
 // `stages` has the image's own channels first and its luma second.
 static bool plan_hunt(struct arena *arena, const struct task *task,
                       const struct match_template *template, struct stage *stages,
@@ -53,21 +68,26 @@ static bool plan_hunt(struct arena *arena, const struct task *task,
     if (!check_pair(task->item, image, options->method, &luma, error))
         return false;
     hunt->stage = &stages[luma];
-    if (!stage_fits(hunt->stage, image->width, image->height))
-        return FAIL(error, ERROR_TEMPLATE_TOO_LARGE,
-                    "The template is %ux%u but the searched region is only %ux%u. Check that image "
-                    "and template are not swapped.",
-                    image->width, image->height, hunt->stage->region.width,
-                    hunt->stage->region.height);
     bool one_channel = luma || image_colors(task->item->image) == 1;
-    return template_cut_out(arena, template, options->background, one_channel, &hunt->pattern,
+    return check_fit(hunt, (struct size){image->width, image->height}, error) &&
+           template_cut_out(arena, template, options->background, one_channel, &hunt->template,
                             error) &&
-           pattern_prepare(arena, options->method, &hunt->pattern, error) &&
-           stage_make_room(hunt->stage, image->width, image->height, error);
+           pattern_prepare(arena, options->method, &hunt->template, error) &&
+           stage_make_room(hunt->stage, hunt->largest, error);
+}
+
+static bool plan_pixels(struct batch *batch, const struct image *image,
+                        struct match_result *result) {
+    if (!(result->whole = ARENA_NEW(&batch->lane->host, struct stage, 1)))
+        return false;
+    result->whole->region = (struct rectangle){0, 0, image->width, image->height};
+    result->pixel_channels = image_colors(image) == 3 ? 3 : 1;
+    return stage_plan(batch, result->whole, image, result->pixel_channels, false);
 }
 
 static bool plan(struct batch *batch, struct task *task) {
     const struct match_options *options = task->options;
+    const struct image *image = task->item->image;
     struct match_result *result = task->result;
     struct arena *arena = &batch->lane->host;
     struct stage *stages = ARENA_NEW(arena, struct stage, 2);
@@ -77,78 +97,58 @@ static bool plan(struct batch *batch, struct task *task) {
         return false;
     stages[0] = stages[1] = (struct stage){task->item->region, options->border, .in_use = false};
 
-    for (uint32_t index = 0; index < options->template_count && !arena->error->code; index++) {
+    for (uint32_t index = 0; index < options->template_count && lane_proceed(batch->lane);
+         index++) {
+        result->hunts[index].options = options;
         result->hunts[index].result = &result->templates[index];
         plan_hunt(arena, task, &options->templates[index], stages, &result->hunts[index]);
     }
     for (int luma = 0; luma < 2; luma++) {
-        if (stages[luma].in_use && !stage_plan(batch, &stages[luma], task->item->image, luma))
+        if (stages[luma].in_use &&
+            !stage_plan(batch, &stages[luma], image, luma ? 1 : image_colors(image), luma))
             return false;
     }
-    return !arena->error->code;
+    return !arena->error->code && (!options->wants_pixels || plan_pixels(batch, image, result));
 }
 
-// Lists the hunts that can go ahead, and the search for each.
-static bool gather_hunts(struct arena *arena, struct task *task, struct list *hunts,
-                         struct list *searches) {
+// Lists the hunts that can go ahead.
+static bool gather_hunts(struct arena *arena, struct task *task, struct list *hunts) {
     const struct match_options *options = task->options;
     const struct match_result *result = task->result;
-    for (struct hunt *hunt = result->hunts; hunt < result->hunts + options->template_count;
-         hunt++) {
-        if (!hunt->result->error.code && !hunt->stage->scene.ranges &&
+    struct hunt *end = result->hunts + options->template_count;
+    for (struct hunt *hunt = result->hunts; hunt < end; hunt++) {
+        if (!hunt->result->error.code && !hunt->stage->is_open &&
             !stage_open(arena, hunt->stage, &task->item->error))
             return !arena->error->code;
     }
-    for (struct hunt *hunt = result->hunts; hunt < result->hunts + options->template_count;
-         hunt++) {
+    for (struct hunt *hunt = result->hunts; hunt < end; hunt++) {
         if (hunt->result->error.code)
             continue;
         struct hunt **entry = LIST_PUSH(hunts, arena, struct hunt *);
-        struct search_task *search = LIST_PUSH(searches, arena, struct search_task);
-        if (!entry || !search)
+        if (!entry)
             return false;
         *entry = hunt;
-        *search = (struct search_task){&hunt->stage->scene, &hunt->pattern,
-                                       stage_positions(hunt->stage, &hunt->pattern),
-                                       .wants_map = options->wants_map};
     }
+    return true;
+}
+
+static bool read_pixels(struct lane *lane, struct match_result *result) {
+    struct read_task read = {result->whole->scenes, result->whole->region, NULL};
+    if (!lane->call->read(lane, &read, 1))
+        return false;
+    result->pixels = read.samples;
     return true;
 }
 
 static bool run(struct lane *lane, struct task *tasks, size_t count) {
-    struct list hunt_list = {0}, search_list = {0};
-    for (size_t index = 0; index < count; index++) {
-        if (!gather_hunts(&lane->host, &tasks[index], &hunt_list, &search_list))
+    struct list hunts = {0};
+    for (struct task *task = tasks; task < tasks + count; task++) {
+        struct match_result *result = task->result;
+        if (!gather_hunts(&lane->host, task, &hunts) ||
+            (result->whole && !read_pixels(lane, result)))
             return false;
     }
-    if (!hunt_list.count)
-        return true;
-    struct hunt **hunts = hunt_list.items;
-    struct search_task *searches = search_list.items;
-    struct window_task *windows = ARENA_NEW(&lane->host, struct window_task, hunt_list.count);
-    if (!windows || !lane->call->search(lane, searches, hunt_list.count))
-        return false;
-    for (size_t index = 0; index < hunt_list.count; index++) {
-        const struct search_task *search = &searches[index];
-        windows[index] = (struct window_task){search->scene, search->pattern,
-                                              search->positions.x + search->best.x,
-                                              search->positions.y + search->best.y, 0};
-    }
-    if (!lane->call->windows(lane, windows, hunt_list.count))
-        return false;
-    for (size_t index = 0; index < hunt_list.count; index++) {
-        const struct pattern *pattern = &hunts[index]->pattern;
-        struct template_result *result = hunts[index]->result;
-        result->best =
-            stage_place(hunts[index]->stage, pattern, windows[index].x, windows[index].y);
-        result->best.score = searches[index].best.score;
-        result->best.difference =
-            windows[index].absolute_difference / ((double)pattern->count * pattern->channel_count);
-        result->map = searches[index].map;
-        result->map_width = searches[index].positions.width;
-        result->map_height = searches[index].positions.height;
-    }
-    return true;
+    return hunts_run(lane, hunts.items, hunts.count);
 }
 
 const struct operation match_operation = {sizeof(struct match_result), plan, run};

@@ -42,12 +42,58 @@ static void mask_from_alpha(const struct image *image, uint8_t *mask) {
     uint32_t alpha = image->channels - 1;
     double highest = -INFINITY;
     for (uint32_t y = 0; y < image->height; y++) {
-        for (uint32_t x = 0; x < image->width; x++)
-            highest = fmax(highest, image_sample(image, x, y, alpha));
+        for (uint32_t x = 0; x < image->width; x++) {
+            double value = image_sample(image, x, y, alpha);
+            highest = GREATER(highest, value);
+        }
     }
     for (uint32_t y = 0; y < image->height; y++) {
         for (uint32_t x = 0; x < image->width; x++)
             *mask++ = image_sample(image, x, y, alpha) == highest ? 255 : 0;
+    }
+}
+
+// The usual template has bytes that need no arithmetic but luma.
+static void copy_bytes(const struct image *image, bool luma, const uint8_t *mask,
+                       uint8_t *restrict samples) {
+    size_t width = image->width, size = width * image->height;
+    ptrdiff_t step = image->x_step;
+    uint32_t channels = luma ? 1 : image_colors(image);
+    for (uint32_t row = 0; row < channels * image->height; row++) {
+        const uint8_t *pixels = image->origin + row % image->height * image->y_step;
+        const uint8_t *from = pixels + image_channel_offset(image, row / image->height);
+        uint8_t *to = samples + row * width;
+        if (channels < image_colors(image)) {
+            const uint8_t *green = pixels + image_channel_offset(image, 1);
+            const uint8_t *blue = pixels + image_channel_offset(image, 2);
+            for (ptrdiff_t x = 0; x < image->width; x++)
+                to[x] = (uint8_t)luma_of_narrow(from[x * step], green[x * step], blue[x * step]);
+        } else if (step == 1) {
+            memcpy(to, from, width);
+        } else {
+            for (size_t x = 0; x < width; x++, from += step)
+                to[x] = *from;
+        }
+    }
+    for (uint32_t channel = 0; mask && channel < channels; channel++) {
+        for (size_t index = 0; index < size; index++)
+            samples[channel * size + index] &= mask[index];
+    }
+}
+
+static void copy_samples(const struct image *image, struct background background, bool luma,
+                         const uint8_t *mask, void *samples) {
+    size_t size = (size_t)image->width * image->height;
+    double values[MAX_CHANNELS] = {0};
+    for (uint32_t y = 0, index = 0; y < image->height; y++) {
+        for (uint32_t x = 0; x < image->width; x++, index++) {
+            if (mask && !mask[index])
+                continue;
+            read_pixel(image, background, luma, x, y, values);
+            for (uint32_t channel = 0; channel < (luma ? 1 : image_colors(image)); channel++)
+                sample_write(image->type, samples, (ptrdiff_t)(channel * size + index),
+                             values[channel]);
+        }
     }
 }
 
@@ -79,17 +125,10 @@ bool template_cut_out(struct arena *arena, const struct match_template *source,
     else if (masked)
         mask_from_alpha(image, mask);
 
-    double values[MAX_CHANNELS] = {0};
-    for (uint32_t y = 0, index = 0; y < image->height; y++) {
-        for (uint32_t x = 0; x < image->width; x++, index++) {
-            if (masked && !mask[index])
-                continue;
-            read_pixel(image, background, luma, x, y, values);
-            for (uint32_t channel = 0; channel < channels; channel++)
-                sample_write(image->type, samples, (ptrdiff_t)(channel * size + index),
-                             values[channel]);
-        }
-    }
+    if (image->type == SAMPLE_U8 && !background.given)
+        copy_bytes(image, luma, mask, samples);
+    else
+        copy_samples(image, background, luma, mask, samples);
     *pattern = (struct pattern){.type = image->type,
                                 .width = image->width,
                                 .height = image->height,
@@ -99,8 +138,30 @@ bool template_cut_out(struct arena *arena, const struct match_template *source,
     return true;
 }
 
-SHARED void sum_channel_of(enum sample_type type, const struct pattern *pattern, size_t start,
-                           struct pattern_channel *channel) {
+// Bytes that are not compared are 0, so only the minimum needs the mask.
+SHARED void sum_bytes(const uint8_t *bytes, const uint8_t *mask, size_t size,
+                      struct pattern_channel *channel) {
+    enum { RUN = 1 << 16 }; // Its squares fit 32 bits.
+    uint8_t min = UINT8_MAX, max = 0;
+    for (size_t start = 0; start < size; start += RUN) {
+        uint32_t sum = 0, squares = 0;
+        for (size_t index = start; index < LESSER(start + RUN, size); index++) {
+            uint8_t value = bytes[index], or_top = mask ? value | (uint8_t)~mask[index] : value;
+            min = LESSER(min, or_top);
+            max = GREATER(max, value);
+            sum += value;
+            squares += (uint16_t)(value * value);
+        }
+        channel->exact_sum += sum;
+        channel->exact_squares += squares;
+    }
+    channel->min = min;
+    channel->max = max;
+}
+
+static void sum_samples(const struct pattern *pattern, size_t start,
+                        struct pattern_channel *channel) {
+    enum sample_type type = pattern->type;
     size_t size = (size_t)pattern->width * pattern->height;
     double first = sample_read(type, pattern->samples, (ptrdiff_t)(start + pattern->first));
     struct pattern_channel sums = {
@@ -124,11 +185,13 @@ SHARED void sum_channel_of(enum sample_type type, const struct pattern *pattern,
 
 static void sum_channel(const struct pattern *pattern, uint32_t index,
                         struct pattern_channel *channel) {
-    size_t start = (size_t)pattern->width * pattern->height * index;
-    if (pattern->type == SAMPLE_U8)
-        sum_channel_of(SAMPLE_U8, pattern, start, channel);
+    size_t size = (size_t)pattern->width * pattern->height, start = size * index;
+    if (pattern->type != SAMPLE_U8)
+        sum_samples(pattern, start, channel);
+    else if (pattern->mask)
+        sum_bytes((const uint8_t *)pattern->samples + start, pattern->mask, size, channel);
     else
-        sum_channel_of(pattern->type, pattern, start, channel);
+        sum_bytes((const uint8_t *)pattern->samples + start, NULL, size, channel);
 
     if (sums_are_exact(pattern->type)) {
         int64_t sum = channel->exact_sum, squares = channel->exact_squares;

@@ -10,10 +10,16 @@ static const struct suite {
     const char *name;
     const struct test *tests;
 } suites[] = {
-    {"number", number_tests},         {"memory", memory_tests},
-    {"threads", thread_tests},        {"reductions", reduction_tests},
-    {"match", match_tests},           {"hard_reductions", hard_reduction_tests},
-    {"hard_match", hard_match_tests}, {"budget", budget_tests},
+    {"number", number_tests},
+    {"memory", memory_tests},
+    {"threads", thread_tests},
+    {"reductions", reduction_tests},
+    {"match", match_tests},
+    {"hard_reductions", hard_reduction_tests},
+    {"hard_match", hard_match_tests},
+    {"budget", budget_tests},
+    {"hits", hit_tests},
+    {"objects", object_tests},
 };
 
 #define FOR_EACH_TEST(suite, test)                                                                 \

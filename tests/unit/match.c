@@ -5,10 +5,6 @@
 
 enum { BORDER_COUNT = 4 };
 
-struct size {
-    uint32_t width, height;
-};
-
 struct setup {
     enum method_name method;
     enum sample_type type;

@@ -16,7 +16,8 @@ struct test {
 
 // Each list ends with a zeroed test.
 extern const struct test reduction_tests[], match_tests[], hard_reduction_tests[],
-    hard_match_tests[], budget_tests[], number_tests[], memory_tests[], thread_tests[];
+    hard_match_tests[], hit_tests[], object_tests[], budget_tests[], number_tests[], memory_tests[],
+    thread_tests[];
 
 // Runs the rounds of a test, and stops after a few that fail.
 void run_rounds(const struct test *test);
