@@ -1,0 +1,5 @@
+add_executable(bench_find main.c)
+target_link_libraries(bench_find PRIVATE cpu decode)
+if(PIXGAUGE_CUDA)
+  target_link_libraries(bench_find PRIVATE cuda)
+endif()
