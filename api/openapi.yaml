@@ -294,6 +294,19 @@ paths:
         4XX: {$ref: '#/components/responses/Problem'}
         5XX: {$ref: '#/components/responses/Problem'}
 
+  /:
+    get:
+      operationId: playground
+      tags: [Service]
+      summary: A page on which to try the operations
+      security: []
+      responses:
+        '200':
+          description: The page. It loads its parts from `/page/` and `/samples/`.
+          content: {text/html: {}}
+        4XX: {$ref: '#/components/responses/Problem'}
+        5XX: {$ref: '#/components/responses/Problem'}
+
 components:
   securitySchemes:
     key:

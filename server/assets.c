@@ -4,7 +4,18 @@
 #include <string.h>
 
 // X(symbol, path, content type, file in the source tree)
-#define ASSET_TABLE(X) X(openapi, "/openapi.yaml", "application/yaml", "api/openapi.yaml")
+#define ASSET_TABLE(X)                                                                             \
+    X(openapi, "/openapi.yaml", "application/yaml", "api/openapi.yaml")                            \
+    X(index, "/", "text/html; charset=utf-8", "server/page/index.html")                            \
+    X(style, "/page/style.css", "text/css", "server/page/style.css")                               \
+    X(logo, "/page/logo.svg", "image/svg+xml", "server/page/logo.svg")                             \
+    X(api, "/page/api.js", "text/javascript", "server/page/api.js")                                \
+    X(card, "/page/card.js", "text/javascript", "server/page/card.js")                             \
+    X(main, "/page/main.js", "text/javascript", "server/page/main.js")                             \
+    X(stage, "/page/stage.js", "text/javascript", "server/page/stage.js")                          \
+    X(tables, "/page/tables.js", "text/javascript", "server/page/tables.js")                       \
+    X(icon, "/samples/icon.png", "image/png", "samples/icon.png")                                  \
+    X(screen, "/samples/screen.png", "image/png", "samples/screen.png")
 
 #define EMBED(symbol, path, type, file)                                                            \
     __asm__(".pushsection .rodata /* " ASSET_DIGEST " */\n"                                        \
