@@ -1,12 +1,13 @@
 // Walks the Huffman codes and keeps no values, so one look-up can pass over several coefficients.
+// Each look-up waits for the one before, so four parts of the scan are walked in turn.
 #include "compute/decode/jpeg_scan.h"
 
 #include <string.h>
 
 enum { WINDOW_BITS = 11, LONGEST_CODE = 16, LARGEST_DC_BITS = 11, LARGEST_AC_BITS = 10 };
 
-// The walk checks its place once a block, and a block is shorter than this.
-enum { OVERRUN_BYTES = 512 };
+enum { LONGEST_STEP = LONGEST_CODE + LARGEST_DC_BITS, OVERRUN_BYTES = 16 };
+enum { STREAMS = 4, LONGEST_RUN_UP = 1 << 15 };
 
 // Values of a step's `advance`. A step of several symbols adds END_OF_BLOCK to its coefficients.
 enum { UNKNOWN = 127, END_OF_BLOCK = 128 };
@@ -22,11 +23,25 @@ struct code_table {
     struct step one[1 << WINDOW_BITS], several[1 << WINDOW_BITS];
 };
 
+// One of the blocks of a unit (an MCU).
+struct block {
+    const struct code_table *tables[2]; // DC and AC.
+    const struct block *next[2];        // Itself, and the one after.
+};
+
+struct cursor {
+    size_t place; // In bits.
+    unsigned coefficient, blocks;
+    const struct block *block;
+};
+
 struct scan {
     struct code_table dc[2], ac[2];
-    const struct code_table *blocks[D_MAX_BLOCKS_IN_MCU][2]; // DC and AC, for each block of a unit.
+    struct block blocks[D_MAX_BLOCKS_IN_MCU];
     unsigned block_count;
     size_t unit_count;
+    uint8_t *data; // Without markers and stuffed zeros.
+    bool is_flawed;
 };
 
 static struct step symbol_step(bool is_ac, unsigned length, unsigned symbol) {
@@ -88,8 +103,9 @@ static bool build_table(struct code_table *table, const JHUFF_TBL *codes, bool i
     }
     while (window < 1 << WINDOW_BITS)
         table->one[window++] = (struct step){0, UNKNOWN};
-    for (window = 0; is_ac && window < 1 << WINDOW_BITS; window++)
-        table->several[window] = join_symbols(table, code_lengths, window);
+    for (window = 0; window < 1 << WINDOW_BITS; window++)
+        table->several[window] =
+            is_ac ? join_symbols(table, code_lengths, window) : table->one[window];
     return true;
 }
 
@@ -109,10 +125,11 @@ static bool plan_scan(const struct jpeg_decompress_struct *jpeg, struct scan *sc
             !build_table(&scan->ac[ac], jpeg->ac_huff_tbl_ptrs[ac], true))
             return false;
         for (; blocks--; scan->block_count++) {
-            scan->blocks[scan->block_count][0] = &scan->dc[dc];
-            scan->blocks[scan->block_count][1] = &scan->ac[ac];
+            struct block *block = &scan->blocks[scan->block_count];
+            *block = (struct block){{&scan->dc[dc], &scan->ac[ac]}, {block, block + 1}};
         }
     }
+    scan->blocks[scan->block_count - 1].next[1] = scan->blocks;
     scan->unit_count = divide_up(jpeg->image_width, DCTSIZE * jpeg->max_h_samp_factor) *
                        divide_up(jpeg->image_height, DCTSIZE * jpeg->max_v_samp_factor);
     return true;
@@ -125,50 +142,108 @@ static inline uint64_t bits_at(const uint8_t *data, size_t place) {
     return __builtin_bswap64(word) << place % 8;
 }
 
-static inline struct step next_symbol(const struct code_table *table, uint64_t bits) {
+// For a long code, or near the end of a block. A flaw passes one bit.
+SHARED_RARELY struct step careful_step(const struct code_table *table, uint64_t bits,
+                                       unsigned coefficient, bool *is_flawed) {
     struct step step = table->one[bits >> (64 - WINDOW_BITS)];
-    return step.advance == UNKNOWN ? search_symbol(table, bits) : step;
+    if (step.advance == UNKNOWN)
+        step = search_symbol(table, bits);
+    if (coefficient + step.advance % END_OF_BLOCK <= DCTSIZE2)
+        return step;
+    *is_flawed = true;
+    return (struct step){1, END_OF_BLOCK};
 }
 
-// Returns the place after the block, or SIZE_MAX.
-static inline size_t walk_block(const struct code_table *dc, const struct code_table *ac,
-                                const uint8_t *data, size_t place) {
-    uint64_t bits = bits_at(data, place);
-    struct step step = next_symbol(dc, bits);
-    unsigned coefficient = step.advance;
-    while (coefficient < DCTSIZE2) {
-        // No step is longer than 27 bits, so the load is for the step after next, and its latency
-        // is hidden.
-        uint64_t ahead = bits << step.bits;
-        place += step.bits;
-        bits = bits_at(data, place);
-        step = ac->several[ahead >> (64 - WINDOW_BITS)];
-        if (coefficient + step.advance % END_OF_BLOCK >= DCTSIZE2) {
-            step = next_symbol(ac, ahead);
-            if (coefficient + step.advance % END_OF_BLOCK > DCTSIZE2)
-                return SIZE_MAX;
+// Where blocks end cannot be predicted, so that takes no branch.
+SHARED void advance(struct scan *scan, struct cursor *cursor) {
+    uint64_t bits = bits_at(scan->data, cursor->place);
+    const struct code_table *table = cursor->block->tables[cursor->coefficient != 0];
+    struct step step = table->several[bits >> (64 - WINDOW_BITS)];
+    if (cursor->coefficient + step.advance % END_OF_BLOCK >= DCTSIZE2)
+        step = careful_step(table, bits, cursor->coefficient, &scan->is_flawed);
+    unsigned coefficient = cursor->coefficient + step.advance, ends = coefficient >= DCTSIZE2;
+    cursor->place += step.bits;
+    cursor->coefficient = coefficient & (ends - 1);
+    cursor->block = cursor->block->next[ends];
+    cursor->blocks += ends;
+}
+
+static bool is_between_units(const struct scan *scan, const struct cursor *cursor) {
+    return !cursor->coefficient && cursor->block == scan->blocks;
+}
+
+// A last byte is filled up with ones, which are no code.
+static bool is_at_end(const struct scan *scan, const struct cursor *cursor, size_t end) {
+    size_t left = end - cursor->place;
+    return left < 8 && is_between_units(scan, cursor) &&
+           !(~bits_at(scan->data, cursor->place) >> 56 >> (8 - left));
+}
+
+// Takes each cursor to its end, or else the scan is flawed.
+static void walk(struct scan *scan, struct cursor cursors[STREAMS], const size_t ends[STREAMS]) {
+    struct cursor first = cursors[0], second = cursors[1], third = cursors[2], fourth = cursors[3];
+    while (!scan->is_flawed) {
+        size_t left = LESSER(LESSER(ends[0] - first.place, ends[1] - second.place),
+                             LESSER(ends[2] - third.place, ends[3] - fourth.place));
+        if (left < 2 * LONGEST_STEP)
+            break;
+        for (size_t steps = left / LONGEST_STEP - 1; steps; steps--) {
+            advance(scan, &first);
+            advance(scan, &second);
+            advance(scan, &third);
+            advance(scan, &fourth);
         }
-        coefficient += step.advance;
     }
-    return step.advance == UNKNOWN ? SIZE_MAX : place + step.bits;
-}
-
-// Whether that many units end in the last byte.
-static bool walk_units(const struct scan *scan, const uint8_t *data, size_t size, size_t units) {
-    size_t place = 0;
-    while (units--)
-        for (unsigned block = 0; block < scan->block_count; block++) {
-            place = walk_block(scan->blocks[block][0], scan->blocks[block][1], data, place);
-            if (place > size * 8)
-                return false;
+    cursors[0] = first, cursors[1] = second, cursors[2] = third, cursors[3] = fourth;
+    for (size_t index = 0; index < STREAMS; index++) {
+        struct cursor cursor = cursors[index];
+        while (!scan->is_flawed && !is_at_end(scan, &cursor, ends[index])) {
+            advance(scan, &cursor);
+            scan->is_flawed |= cursor.place > ends[index];
         }
-    return divide_up(place, 8) == size;
+        cursors[index] = cursor;
+    }
 }
 
-// Copies up to the next marker, without the zero that follows each 0xff. Returns the marker's
+static struct cursor cursor_at(const struct scan *scan, size_t place) {
+    return (struct cursor){place, .block = scan->blocks};
+}
+
+// A walk that starts anywhere soon falls into step with the true one, so this is most likely the
+// start of a unit.
+static size_t guess_unit(struct scan *scan, size_t place, size_t run_up) {
+    struct cursor cursor = cursor_at(scan, place - run_up);
+    while (cursor.place < place + (is_between_units(scan, &cursor) ? 0 : run_up))
+        advance(scan, &cursor);
+    return cursor.place;
+}
+
+// Whether the bits up to `end` hold all blocks. False may also mean a wrong guess, which shows when
+// one part does not end where the next began.
+static bool walk_in_parts(struct scan *scan, size_t end) {
+    size_t part = end / STREAMS, run_up = LESSER(LONGEST_RUN_UP, part / 2);
+    if (run_up < LONGEST_STEP)
+        return false;
+    struct cursor cursors[STREAMS];
+    size_t ends[STREAMS], blocks = 0;
+    for (size_t index = 0; index < STREAMS; index++) {
+        cursors[index] = cursor_at(scan, index ? ends[index - 1] : 0);
+        ends[index] = index + 1 < STREAMS ? guess_unit(scan, part * (index + 1), run_up) : end;
+    }
+    scan->is_flawed = false;
+    walk(scan, cursors, ends);
+    bool joins = !scan->is_flawed;
+    for (size_t index = 0; index < STREAMS; index++) {
+        joins &= index + 1 == STREAMS || cursors[index].place == ends[index];
+        blocks += cursors[index].blocks;
+    }
+    scan->is_flawed = false;
+    return joins && blocks == scan->unit_count * scan->block_count;
+}
+
+// Appends up to the next marker, without the zero that follows each 0xff. Returns the marker's
 // second byte, or NULL.
 static const uint8_t *unstuff(const uint8_t *from, const uint8_t *end, uint8_t *to, size_t *size) {
-    *size = 0;
     for (const uint8_t *found; (found = memchr(from, 0xff, end - from)) && found + 1 < end;
          from = found + 2) {
         memcpy(to + *size, from, found + 1 - from);
@@ -180,19 +255,29 @@ static const uint8_t *unstuff(const uint8_t *from, const uint8_t *end, uint8_t *
     return NULL;
 }
 
-static const uint8_t *walk_intervals(const struct jpeg_decompress_struct *jpeg,
-                                     const struct scan *scan, uint8_t *data) {
+// Walks up to STREAMS restart intervals at once. The streams that are left over are empty.
+static const uint8_t *walk_intervals(const struct jpeg_decompress_struct *jpeg, struct scan *scan) {
     const uint8_t *next = jpeg->src->next_input_byte, *end = next + jpeg->src->bytes_in_buffer;
-    for (size_t left = scan->unit_count, interval = 0; left; interval++) {
-        size_t size, units = jpeg->restart_interval ? LESSER(left, jpeg->restart_interval) : left;
-        left -= units;
-        const uint8_t *marker = unstuff(next, end, data, &size);
-        if (!marker || *marker != (left ? JPEG_RST0 + interval % 8 : JPEG_EOI))
-            return NULL;
-        memset(data + size, 0, OVERRUN_BYTES);
-        if (!walk_units(scan, data, size, units))
-            return NULL;
-        next = marker + 1;
+    size_t interval = jpeg->restart_interval ? jpeg->restart_interval : scan->unit_count;
+    for (size_t left = scan->unit_count, restarts = 0; left;) {
+        struct cursor cursors[STREAMS];
+        size_t ends[STREAMS], units[STREAMS], size = 0;
+        for (size_t index = 0; index < STREAMS; index++) {
+            cursors[index] = cursor_at(scan, size * 8);
+            units[index] = LESSER(left, interval);
+            left -= units[index];
+            if (units[index] && (!(next = unstuff(next, end, scan->data, &size)) ||
+                                 *next++ != (left ? JPEG_RST0 + restarts++ % 8 : JPEG_EOI)))
+                return NULL;
+            ends[index] = size * 8;
+        }
+        memset(scan->data + size, 0, OVERRUN_BYTES);
+        if (units[0] == scan->unit_count && walk_in_parts(scan, ends[0]))
+            break;
+        walk(scan, cursors, ends);
+        for (size_t index = 0; index < STREAMS; index++)
+            if (scan->is_flawed || cursors[index].blocks != units[index] * scan->block_count)
+                return NULL;
     }
     return next;
 }
@@ -203,7 +288,8 @@ const uint8_t *jpeg_flawless_end(const struct jpeg_decompress_struct *jpeg, stru
     if (!plan_scan(jpeg, &scan) ||
         !pool_acquire(pool, jpeg->src->bytes_in_buffer + OVERRUN_BYTES, &copy, &(struct error){0}))
         return NULL;
-    const uint8_t *end = walk_intervals(jpeg, &scan, copy.data);
+    scan.data = copy.data;
+    const uint8_t *end = walk_intervals(jpeg, &scan);
     buffer_release(&copy);
     return end;
 }
