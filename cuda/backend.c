@@ -72,8 +72,11 @@ static void close_backend(struct backend *backend) {
     free(backend);
 }
 
+// Half of a multiprocessor's where that is plenty, less what kernels and the driver take for
+// granted.
 static size_t shared_bytes_of(const struct cudaDeviceProp *properties) {
-    return GREATER(properties->sharedMemPerMultiprocessor / 2, 48 << 10) - 2048;
+    size_t half = properties->sharedMemPerMultiprocessor / 2;
+    return (half >= 80 << 10 ? half : properties->sharedMemPerBlockOptin) - 3072;
 }
 
 unsigned cuda_device_count(void) {
@@ -147,6 +150,7 @@ struct backend *cuda_backend_open(const struct cuda_settings *settings, bool *ab
         .device_block_bytes = LESSER(DEVICE_BLOCK_BYTES, budget / 16),
         .multiprocessors = (unsigned)properties.multiProcessorCount,
         .shared_bytes = shared_bytes_of(&properties),
+        .overlaps_launches = cuda_kernel_generation() >= 90,
     };
     snprintf(gpu->backend.device, sizeof gpu->backend.device, "%.100s", properties.name);
     jpeg_open(gpu);

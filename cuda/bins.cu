@@ -15,6 +15,7 @@ struct Job {
     bin_rule rule;
     size_t first_count;
     uint32_t copy_bits;
+    double bins, reach; // For equal bins: how far from a bin's middle a position surely lies in it.
 };
 
 template <class T>
@@ -28,29 +29,61 @@ __global__ void __launch_bounds__(THREADS, 6)
     values.flush(counts);
 }
 
+// Finds the bin of most samples inside the range in a few instructions, or returns false.
+template <bin_kind KIND, class Sample>
+__device__ bool find_bin_quickly(const Job &job, Sample value, uint32_t &bin) {
+    const bin_rule &rule = job.rule;
+    if constexpr (KIND == BINS_NARROW) {
+        uint32_t offset = (uint32_t)value - rule.first;
+        bin = __umulhi(offset, (uint32_t)rule.multiplier) +
+              offset * (uint32_t)(rule.multiplier >> 32);
+        return offset < (uint32_t)rule.span;
+    }
+    double position = ((double)value - rule.low) * rule.per_value,
+           floored = __dadd_rd(position, 0x1p52);
+    bin = (uint32_t)__double2loint(floored);
+    return ((double)value >= rule.low) & (position < job.bins) &
+           ((fabs(position - (floored - 0x1p52) - 0.5) <= job.reach) | !bin & (position < 0.5));
+}
+
 template <class T, bin_kind KIND>
-__device__ void count_by_rule(const Tile &tile, const Job &job, uint32_t slots,
-                              uint32_t *counters) {
-    const bin_rule rule = job.rule;
-    uint32_t copy_bits = job.copy_bits, first = tile.window * COUNTERS;
-    counters += lane_index() & ((1U << copy_bits) - 1);
-    auto count = [&](Value<T> value, int) {
-        uint32_t slot = bin_slot(&rule, KIND, type_of<T>, (double)value) - first;
-        if (slot < slots)
-            atomicAdd(counters + (slot << copy_bits), 1);
+__device__ void count_by_rule(const Tile &tile, const Job job, uint32_t slots, uint32_t *counters) {
+    uint32_t first = tile.window * COUNTERS;
+    uint32_t column =
+        (uint32_t)__cvta_generic_to_shared(counters + (lane_index() & ((1U << job.copy_bits) - 1)));
+    asm("mov.b32 %0, %0;" : "+r"(column)); // Or it is computed anew for every sample.
+    // Slots of other windows go to a spare counter, as a branch would cost more.
+    auto count = [&](uint32_t slot) {
+        uint32_t address = column + min(slot - first, slots) * (4U << job.copy_bits);
+        atomicAdd(static_cast<uint32_t *>(__cvta_shared_to_generic(address)), 1);
     };
-    scan_vectors<T>(tile, [&](const Vector<T> &vector) {
-        if constexpr (KIND == BINS_NARROW)
-            vector.each(count);
-        else
-            vector.each_selected(count);
+    scan_vectors<T>(tile, [&](Vector<T> vector) {
+        if constexpr (KIND == BINS_NARROW || KIND == BINS_EQUAL) {
+            if (vector.selected == Vector<T>::FULL) {
+                uint32_t bins[Vector<T>::SIZE];
+                bool found = true;
+#pragma unroll
+                for (int index = 0; index < Vector<T>::SIZE; index++)
+                    found &= find_bin_quickly<KIND>(job, vector[index], bins[index]);
+                if (found) {
+#pragma unroll
+                    for (uint32_t bin : bins)
+                        count(bin + 1);
+                    return;
+                }
+            }
+        }
+        vector.each_selected([&](Value<T> value, int) {
+            count(KIND == BINS_NARROW ? narrow_slot(&job.rule, (int32_t)value)
+                                      : bin_slot(&job.rule, KIND, type_of<T>, (double)value));
+        });
     });
 }
 
 template <class T>
 __global__ void __launch_bounds__(THREADS, 4)
     count_bins(const Tile *tiles, const Job *jobs, uint32_t *counts) {
-    __shared__ uint32_t counters[COUNTERS];
+    __shared__ uint32_t counters[COUNTERS + WARP];
     const Tile tile = tiles[blockIdx.x];
     const Job &job = jobs[tile.task];
     uint32_t first = tile.window * COUNTERS, slots = min(job.rule.slots - first, COUNTERS);
@@ -78,16 +111,24 @@ __global__ void __launch_bounds__(THREADS, 4)
     }
 }
 
+// If the range is a power of two, multiplying by `per_value` rounds just as the rule does.
+bool divides_exactly(const bin_rule &rule) {
+    int exponent;
+    return frexp(rule.high - rule.low, &exponent) == 0.5 && abs(exponent) < 32 &&
+           (!rule.whole || fabs(rule.low) < 0x1p52);
+}
+
 } // namespace
 
 bool cuda_bins(lane *base, bins_task *tasks, size_t count) {
     cuda_lane *lane = cuda_lane_of(base);
-    size_t tile_bytes = Tiles::size_for(lane, tasks, count, 256 << 10), slots = 0;
+    size_t tile_bytes = Tiles::size_for(lane, tasks, count, 8), slots = 0;
     Tiles tiles;
     Table<Job> jobs;
     for (size_t index = 0; index < count; index++) {
         const bins_task &task = tasks[index];
-        Job job = {task.rule, slots, 0};
+        Job job = {task.rule, slots, 0, (double)task.rule.bins,
+                   divides_exactly(task.rule) ? 0.5 : 0.5 - 1e-9};
         while (job.copy_bits < 5 && (size_t)task.rule.slots << (job.copy_bits + 1) <= COUNTERS)
             job.copy_bits++;
         if (index && task.rule.table == tasks[index - 1].rule.table && jobs.size() == index)

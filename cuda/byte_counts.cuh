@@ -18,14 +18,15 @@ struct ByteCounts {
 
     template <class T>
     __device__ void add(const Vector<T> &vector) {
-        uint32_t *column = reinterpret_cast<uint32_t *>(counters) + lane_index();
+        uint32_t column = (uint32_t)__cvta_generic_to_shared(counters) + 4 * lane_index();
         vector.each([&](int, int index) {
-            uint32_t value = __byte_perm(vector.words[index / 4], 0, 0x4440 + index % 4);
-            atomicAdd(column + value * WARP, 1);
+            // One instruction picks the byte, multiplies it by the pitch and adds the column.
+            uint32_t address = __dp4a(vector.words[index / 4], 4 * WARP << 8 * (index % 4), column);
+            atomicAdd(static_cast<uint32_t *>(__cvta_shared_to_generic(address)), 1);
         });
     }
 
-    __device__ void flush(uint32_t *totals) const {
+__device__ void flush(uint32_t *totals) const {
         __syncthreads();
         uint32_t total = 0;
 #pragma unroll

@@ -115,25 +115,26 @@ __global__ void __launch_bounds__(THREADS, 3)
     const Job job = jobs[tile.task];
     std::conditional_t<is_real<T>, RealGaps<T>, IntegerGaps<T>> gaps(job);
     Box box;
-    scan_while<T>(tile, [&](const Stride<T> &stride) {
+    scan_strides<T>(tile, [&](const Stride<T> &stride) {
         Stride<T> reference;
         reference.load(job.reference, nullptr, stride.start, tile.end);
 #pragma unroll
         for (int vector = 0; vector < LOADS; vector++)
             box.add(gaps.add(stride.vectors[vector], reference.vectors[vector]),
                     stride.index_of(vector), job.width);
-        return true;
     });
     changes own = {0, 0, box.changed, box.left, box.top, box.right, box.bottom};
     gaps.store(own);
-    merging.finish(tile, own, [](changes a, changes b) { return changes_merge(a, b, is_real<T>); });
+    auto merge = [](changes a, changes b) { return changes_merge(a, b, is_real<T>); };
+    merging.finish(tile, merge_lanes(own, WARP, merge), merge);
 }
 
 } // namespace
 
 bool cuda_changes(lane *base, changes_task *tasks, size_t count) {
     cuda_lane *lane = cuda_lane_of(base);
-    size_t tile_bytes = Tiles::size_for(lane, tasks, count, 128 << 10);
+    // A tile here is read from two planes.
+    size_t tile_bytes = LESSER(Tiles::size_for(lane, tasks, count), LARGEST_TILE / 2);
     Tiles tiles;
     Table<Job> jobs;
     for (size_t index = 0; index < count; index++) {

@@ -2,6 +2,7 @@
 #ifndef PIXGAUGE_CUDA_DEVICE_CUH
 #define PIXGAUGE_CUDA_DEVICE_CUH
 
+#include <algorithm>
 #include <cuda/std/limits>
 #include <type_traits>
 
@@ -60,6 +61,13 @@ struct Table {
         if (void *room = list_push(&rows, &lane->lane.host, sizeof row))
             memcpy(room, &row, sizeof row);
     }
+    // Puts the rows with most work first, so that none is left to finish alone.
+    template <class Work>
+    void sort_by(Work work) {
+        Row *first = static_cast<Row *>(rows.items);
+        std::stable_sort(first, first + rows.count,
+                         [&](const Row &a, const Row &b) { return work(a) > work(b); });
+    }
     void stage(cuda_lane *lane) {
         if (rows.count)
             device =
@@ -106,6 +114,27 @@ T *download(cuda_lane *lane, const T *device, size_t count) {
     return static_cast<T *>(lane_download(lane, device, count * sizeof(T)));
 }
 
+// An array that a kernel writes and the host reads. A short one is written straight to the host.
+template <class T>
+struct Output {
+    static constexpr size_t MOST_MAPPED_BYTES = 4096;
+    T *items;
+    size_t count;
+
+    Output(cuda_lane *lane, size_t size)
+        : items(size * sizeof(T) <= MOST_MAPPED_BYTES ? allocate_mapped<T>(lane, size)
+                                                      : allocate<T>(lane, size)),
+          count(size) {
+    }
+    __device__ T &operator[](size_t index) const {
+        return items[index];
+    }
+    // Complete after lane_wait.
+    const T *fetch(cuda_lane *lane) const {
+        return count * sizeof(T) <= MOST_MAPPED_BYTES ? items : download(lane, items, count);
+    }
+};
+
 __device__ inline uint32_t lane_index() {
     return threadIdx.x % WARP;
 }
@@ -123,36 +152,42 @@ __device__ T warp_reduce(T value, Merge merge) {
     return value;
 }
 
+#if __CUDA_ARCH__ >= 800
+template <class T>
+constexpr bool REDUCES_AT_ONCE = std::is_integral_v<T> && sizeof(T) == 4;
+#else
+template <class T>
+constexpr bool REDUCES_AT_ONCE = false;
+#endif
+
 template <class T>
 __device__ T warp_sum(T value) {
-    return warp_reduce(value, [](T a, T b) { return a + b; });
+    if constexpr (REDUCES_AT_ONCE<T>)
+        return __reduce_add_sync(ALL_LANES, value);
+    else
+        return warp_reduce(value, [](T a, T b) { return a + b; });
 }
 
 template <class T>
 __device__ T warp_min(T value) {
-    return warp_reduce(value, [](T a, T b) { return min(a, b); });
+    if constexpr (REDUCES_AT_ONCE<T>)
+        return __reduce_min_sync(ALL_LANES, value);
+    else
+        return warp_reduce(value, [](T a, T b) { return min(a, b); });
 }
 
 template <class T>
 __device__ T warp_max(T value) {
-    return warp_reduce(value, [](T a, T b) { return max(a, b); });
+    if constexpr (REDUCES_AT_ONCE<T>)
+        return __reduce_max_sync(ALL_LANES, value);
+    else
+        return warp_reduce(value, [](T a, T b) { return max(a, b); });
 }
 
 // Loads `WORDS` words from any address, and reads up to 4 bytes past them.
 template <int WORDS>
 __device__ void load_words(const void *address, uint32_t (&words)[WORDS]) {
     uintptr_t place = (uintptr_t)address;
-    if constexpr (WORDS % 4 == 0) {
-        if (place % 16 == 0) {
-#pragma unroll
-            for (int index = 0; index < WORDS; index += 4) {
-                uint4 four = __ldg(static_cast<const uint4 *>(address) + index / 4);
-                words[index] = four.x, words[index + 1] = four.y;
-                words[index + 2] = four.z, words[index + 3] = four.w;
-            }
-            return;
-        }
-    }
     const uint32_t *aligned = reinterpret_cast<const uint32_t *>(place - place % 4);
     uint32_t loaded[WORDS + 1];
 #pragma unroll
@@ -210,6 +245,16 @@ __device__ inline uint32_t equal_flags(uint32_t a, uint32_t b) {
     return ~(((differences & 0x7f7f7f7f) + 0x7f7f7f7f) | differences) & 0x80808080;
 }
 
+// Adds the absolute differences of four pairs of bytes.
+__device__ inline uint32_t add_byte_gaps(uint32_t sum, uint32_t a, uint32_t b) {
+    asm("vabsdiff4.u32.u32.u32.add %0, %1, %2, %0;" : "+r"(sum) : "r"(a), "r"(b));
+    return sum;
+}
+
+__device__ inline void prefetch(const void *address) {
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+}
+
 // 16 bytes of a plane.
 template <class T>
 struct Vector {
@@ -219,18 +264,18 @@ struct Vector {
     uint32_t words[4];
     uint32_t selected; // A bit for each sample that exists and is not masked.
 
-    // The samples from `index` on, of which those before `end` exist.
-    template <bool ALIGNED>
-    __device__ void load(const void *samples, const uint8_t *mask, uint32_t index, uint32_t end) {
-        selected = 0;
-        if (index >= end)
-            return;
-        const T *first = static_cast<const T *>(samples) + index;
-        if constexpr (ALIGNED)
-            __builtin_assume((uintptr_t)first % 16 == 0);
-        load_words(first, words);
-        selected = end - index >= SIZE ? FULL : (1U << (end - index)) - 1;
-        if (!mask)
+    // The samples from `index` on, which is a multiple of SIZE, unless it lies at or past `end`.
+    __device__ void load_words_at(const void *samples, uint32_t index, uint32_t end) {
+        uint4 four = {};
+        if (index < end)
+            four = __ldg(reinterpret_cast<const uint4 *>(static_cast<const T *>(samples) + index));
+        words[0] = four.x, words[1] = four.y, words[2] = four.z, words[3] = four.w;
+    }
+
+    // Selects, of the samples from `index` on, those before `end` that are not masked.
+    __device__ void select(const uint8_t *mask, uint32_t index, uint32_t end) {
+        selected = index >= end ? 0 : end - index >= SIZE ? FULL : (1U << (end - index)) - 1;
+        if (!mask || !selected)
             return;
         uint32_t flags[(SIZE + 3) / 4], bits = 0;
         load_words(mask + index, flags);

@@ -1,15 +1,15 @@
 // Minimum and maximum with their counts, in one pass; then their locations, in row order.
 //
-// A warp counts samples only in the strides that reach its extremes so far, and leaves its result.
-// The block that merges a plane also sums, for each tile, the extremes in the tiles before it. That
-// tells the second kernel where each warp's locations go, so only warps that hold wanted ones read
-// their samples again.
-#include <cub/block/block_scan.cuh>
-
+// The first kernel leaves a summary of each span and each tile, and each plane's extremes. In the
+// second, a warp whose span holds an extreme counts those before it from the summaries. That tells
+// it where its locations go, and only if they are wanted does it read its samples again. A plane of
+// one tile needs no second kernel.
 #include "cuda/byte_counts.cuh"
 #include "cuda/tiles.cuh"
 
 namespace {
+
+enum Side { LOW, HIGH, SIDES };
 
 struct Job {
     uint32_t wanted;
@@ -17,18 +17,65 @@ struct Job {
     uint32_t first_count;    // In the value counts, if there are any.
 };
 
-// For the minimum and the maximum: how many more locations are wanted when a tile begins, or 0 if
-// it has none of them.
-struct Quota {
-    uint32_t left[2];
+template <class T>
+struct alignas(16) Summary {
+    Value<T> value[SIDES] = {highest<T>, lowest<T>};
+    uint32_t count[SIDES] = {}, samples = 0;
+    uint16_t strides[SIDES] = {}; // In a span: a bit for each that holds the extreme.
+    static_assert(LARGEST_TILE <= 16 * SMALLEST_TILE);
+
+    __device__ void add(const Summary &other) {
+        Value<T> merged[SIDES] = {min(value[LOW], other.value[LOW]),
+                                  max(value[HIGH], other.value[HIGH])};
+#pragma unroll
+        for (int side = 0; side < SIDES; side++) {
+            count[side] = count_at(side, merged[side]) + other.count_at(side, merged[side]);
+            value[side] = merged[side];
+        }
+        samples += other.samples;
+    }
+
+    __device__ Summary of_warp() const {
+        Value<T> low = warp_min(value[LOW]), high = warp_max(value[HIGH]);
+        return {{low, high},
+                {warp_sum(count_at(LOW, low)), warp_sum(count_at(HIGH, high))},
+                warp_sum(samples),
+                {strides[LOW], strides[HIGH]}};
+    }
+
+    __device__ uint32_t count_at(int side, Value<T> extreme) const {
+        return value[side] == extreme ? count[side] : 0;
+    }
+
+    __device__ extremes result() const {
+        return {(double)value[LOW], (double)value[HIGH], samples, count[LOW], count[HIGH]};
+    }
+
+    // The further out a value lies, the higher its key.
+    __device__ unsigned long long key(int side) const {
+        uint64_t ascending = sample_key(type_of<T>, (double)value[side]);
+        return side == LOW ? ~ascending : ascending;
+    }
 };
+
+using AnySummary = Summary<double>;
 
 struct Buffers {
     const Job *jobs;
-    Merging<extremes> merging;
-    extremes *wholes, *warps; // The results again, for the device; and those of each warp.
-    Quota *quotas;
-    uint32_t *locations, *value_counts;
+    AnySummary *tile_summaries, *span_summaries;
+    unsigned long long *keys; // Of each plane's two extremes.
+    Output<extremes> results;
+    Output<uint32_t> locations;
+    uint32_t *value_counts;
+
+    template <class T>
+    __device__ Summary<T> &of_tile(uint32_t slot) const {
+        return *reinterpret_cast<Summary<T> *>(tile_summaries + slot);
+    }
+    template <class T>
+    __device__ Summary<T> &of_span(uint32_t slot, uint32_t span) const {
+        return *reinterpret_cast<Summary<T> *>(span_summaries + slot * WARPS + span);
+    }
 };
 
 // A bit for each sample that equals `target`.
@@ -48,140 +95,99 @@ __device__ uint32_t find_equal(const Vector<T> &vector, Value<T> target) {
     return bits & vector.selected;
 }
 
+// A lane's samples of one stride, of any kind.
 template <class T>
-__device__ uint32_t count_equal(const Stride<T> &stride, Value<T> target) {
-    uint32_t count = 0;
-#pragma unroll
-    for (const Vector<T> &vector : stride.vectors) {
-        if (!vector.is_packed()) {
-            count += __popc(find_equal(vector, target));
-            continue;
-        }
-        uint32_t flags = 0;
-#pragma unroll
-        for (uint32_t word : vector.words)
-            flags = flags >> 1 | equal_flags(word, (uint8_t)target * 0x01010101U);
-        count += __popc(flags);
-    }
-    return count;
-}
+struct AnySamples {
+    const Stride<T> &stride;
+    Value<T> value[SIDES] = {highest<T>, lowest<T>};
+    uint32_t size = 0;
 
-template <class T>
-struct WarpExtremes {
-    Value<T> low = highest<T>, high = lowest<T>; // The same in every lane.
-    uint32_t count = 0, low_count = 0, high_count = 0;
-
-    __device__ void add(const Stride<T> &stride) {
-        Value<T> least = highest<T>, greatest = lowest<T>;
-        ByteRange bytes;
+    __device__ AnySamples(const Stride<T> &loaded) : stride(loaded) {
 #pragma unroll
-        for (const Vector<T> &vector : stride.vectors) {
-            if (vector.is_packed()) {
-                count += 16;
-#pragma unroll
-                for (uint32_t word : vector.words)
-                    bytes.add(word ^ BYTE_BIAS<T>);
-            } else {
-                vector.each_unpacked([&](Value<T> value, int) {
-                    count++;
-                    least = min(least, value);
-                    greatest = max(greatest, value);
-                });
-            }
-        }
-        if constexpr (sizeof(T) == 1) {
-            least = min(least, bytes.least() + lowest<T>);
-            greatest = max(greatest, bytes.greatest() + lowest<T>);
-        }
-        if (__any_sync(ALL_LANES, least < low))
-            low = warp_min(least), low_count = 0;
-        if (__any_sync(ALL_LANES, greatest > high))
-            high = warp_max(greatest), high_count = 0;
-        if (least == low)
-            low_count += count_equal(stride, low);
-        if (greatest == high)
-            high_count += count_equal(stride, high);
+        for (const Vector<T> &vector : stride.vectors)
+            vector.each([&](Value<T> sample, int) {
+                size++;
+                value[LOW] = min(value[LOW], sample);
+                value[HIGH] = max(value[HIGH], sample);
+            });
     }
 
-    __device__ extremes result() const {
-        return {(double)low, (double)high, warp_sum(count), warp_sum(low_count),
-                warp_sum(high_count)};
+    __device__ uint32_t count(int side) const {
+        uint32_t total = 0;
+#pragma unroll
+        for (const Vector<T> &vector : stride.vectors)
+            total += __popc(find_equal(vector, value[side]));
+        return total;
     }
 };
 
-__device__ uint32_t count_at(const extremes &part, const extremes &whole, int side) {
-    if (side)
-        return part.max == whole.max ? part.max_count : 0;
-    return part.min == whole.min ? part.min_count : 0;
-}
+// The same where all are selected, and several fit in a word.
+template <class T>
+struct PackedSamples {
+    static constexpr uint32_t size = LOADS * Vector<T>::SIZE;
+    uint32_t words[LOADS * 4];
+    int32_t value[SIDES];
 
-__device__ void merge_plane(const Tile &tile, const Buffers &buffers) {
-    using Scan = cub::BlockScan<uint64_t, THREADS, cub::BLOCK_SCAN_WARP_SCANS>;
-    __shared__ Scan::TempStorage storage;
-    __shared__ extremes whole;
-    const extremes *partials = buffers.merging.partials + tile.first_slot;
-    uint32_t wanted = buffers.jobs[tile.task].wanted;
-    uint32_t share = (tile.slot_count + THREADS - 1) / THREADS;
-    uint32_t start = threadIdx.x * share, end = min(start + share, tile.slot_count);
-
-    extremes own = {};
-    for (uint32_t index = start; index < end; index++)
-        own = extremes_merge(own, load_published(partials + index));
-    extremes merged =
-        block_reduce(own, [](extremes a, extremes b) { return extremes_merge(a, b); });
-    if (threadIdx.x == 0)
-        buffers.merging.results[tile.task] = buffers.wholes[tile.task] = whole = merged;
-    __syncthreads();
-
-    uint64_t before;
-    Scan(storage).ExclusiveSum((uint64_t)count_at(own, whole, 1) << 32 | count_at(own, whole, 0),
-                               before);
-    for (uint32_t index = start; index < end; index++) {
-        extremes part = share == 1 ? own : load_published(partials + index);
-        Quota quota;
-        for (int side = 0; side < 2; side++) {
-            uint32_t count = count_at(part, whole, side), seen = (uint32_t)(before >> 32 * side);
-            quota.left[side] = count && seen < wanted ? wanted - seen : 0;
-            before += (uint64_t)count << 32 * side;
-        }
-        buffers.quotas[tile.first_slot + index] = quota;
-    }
-}
-
-template <class T, bool COUNT_VALUES>
-__global__ void __launch_bounds__(THREADS, 4) find_extremes(const Tile *tiles, Buffers buffers) {
-    __shared__ std::conditional_t<COUNT_VALUES, ByteCounts, char> values;
-    __shared__ extremes warps[WARPS];
-    const Tile tile = tiles[blockIdx.x];
-    if constexpr (COUNT_VALUES)
-        values.clear();
-
-    WarpExtremes<T> running;
-    scan_while<T>(tile, [&](const Stride<T> &stride) {
-        if constexpr (COUNT_VALUES) {
+    __device__ PackedSamples(const Stride<T> &stride) {
+        constexpr uint32_t BIAS = sizeof(T) == 1 ? BYTE_BIAS<T> : BYTE_BIAS<T> & 0x80008000;
 #pragma unroll
-            for (const Vector<T> &vector : stride.vectors)
-                values.add(vector);
+        for (int index = 0; index < LOADS * 4; index++)
+            words[index] = stride.vectors[index / 4].words[index % 4] ^ BIAS;
+        if constexpr (sizeof(T) == 1) {
+            ByteRange range;
+#pragma unroll
+            for (uint32_t word : words)
+                range.add(word);
+            value[LOW] = range.least(), value[HIGH] = range.greatest();
+        } else {
+            uint32_t low = ~0U, high = 0;
+#pragma unroll
+            for (int index = 0; index < LOADS * 4; index += 2) {
+                low = __vimin3_u16x2(low, words[index], words[index + 1]);
+                high = __vimax3_u16x2(high, words[index], words[index + 1]);
+            }
+            value[LOW] = min(low >> 16, low & 0xffff), value[HIGH] = max(high >> 16, high & 0xffff);
         }
-        running.add(stride);
-        return true;
-    });
-    extremes own = running.result();
-    if (lane_index() == 0)
-        buffers.warps[tile.slot * WARPS + warp_index()] = warps[warp_index()] = own;
-    if constexpr (COUNT_VALUES)
-        values.flush(buffers.value_counts + buffers.jobs[tile.task].first_count);
-    __syncthreads();
-    for (uint32_t warp = 1; threadIdx.x == 0 && warp < WARPS; warp++)
-        own = extremes_merge(own, warps[warp]);
+        value[LOW] += lowest<T>, value[HIGH] += lowest<T>;
+    }
 
-    if (tile.slot_count > 1) {
-        if (buffers.merging.arrive(tile, own))
-            merge_plane(tile, buffers);
-    } else if (threadIdx.x == 0) {
-        uint32_t wanted = own.count ? buffers.jobs[tile.task].wanted : 0;
-        buffers.merging.results[tile.task] = buffers.wholes[tile.task] = own;
-        buffers.quotas[tile.slot] = {{wanted, wanted}};
+    __device__ uint32_t count(int side) const {
+        uint32_t extreme = value[side] - lowest<T>, sum = 0;
+        if constexpr (sizeof(T) == 2) {
+#pragma unroll
+            for (uint32_t word : words)
+                sum += __vminu2(word ^ extreme * 0x10001, 0x10001);
+            return size - (sum >> 16) - (sum & 0xffff);
+        }
+        // One step inwards from an extreme is further from its copies, and nearer to all else.
+        uint32_t inner = side == LOW ? extreme + 1 : extreme - 1, distance = 0;
+#pragma unroll
+        for (uint32_t word : words) {
+            sum = __dp4a(word, 0x01010101U, sum);
+            distance = add_byte_gaps(distance, word, inner * 0x01010101);
+        }
+        uint32_t extreme_distance = side == LOW ? sum - size * extreme : size * extreme - sum;
+        return extreme_distance ? (distance - extreme_distance + size) / 2 : size;
+    }
+};
+
+// The summary's values are the same in every lane, and its counts are the lane's own.
+template <class T, class Samples>
+__device__ void add_stride(Summary<T> &summary, const Samples &samples, uint32_t index) {
+    summary.samples += samples.size;
+#pragma unroll
+    for (int side = 0; side < SIDES; side++) {
+        Value<T> own = samples.value[side], &running = summary.value[side];
+        if (__any_sync(ALL_LANES, side == LOW ? own < running : own > running)) {
+            running = side == LOW ? warp_min(own) : warp_max(own);
+            summary.count[side] = 0;
+            summary.strides[side] = 0;
+        }
+        if (__any_sync(ALL_LANES, own == running)) {
+            uint32_t count = samples.count(side);
+            summary.count[side] += own == running ? count : 0;
+            summary.strides[side] |= 1U << index;
+        }
     }
 }
 
@@ -216,52 +222,168 @@ __device__ uint32_t list_matches(const Stride<T> &stride, Value<T> target, uint3
     return min((uint32_t)(totals >> 48), room);
 }
 
+// `whole` sums up the tile, and `other` its span number `lane % WARPS`. `wanted` are the locations
+// that are still wanted when the tile begins.
 template <class T>
-__global__ void __launch_bounds__(THREADS) locate_extremes(const Tile *tiles, Buffers buffers) {
-    const Tile tile = tiles[blockIdx.x];
-    const Quota quota = buffers.quotas[tile.slot];
-    if (!quota.left[0] && !quota.left[1])
-        return;
-    const Job job = buffers.jobs[tile.task];
-    const extremes whole = buffers.wholes[tile.task];
-    const extremes other = buffers.warps[tile.slot * WARPS + lane_index() % WARPS];
-
-    uint32_t *next[2], room[2];
+__device__ void list_span(const Tile &tile, const Buffers &buffers, const Job &job,
+                          const Summary<T> &whole, const Summary<T> &other,
+                          const uint32_t (&wanted)[SIDES], uint32_t span) {
+    uint32_t *next[SIDES], room[SIDES], strides[SIDES];
 #pragma unroll
-    for (int side = 0; side < 2; side++) {
-        uint32_t count = count_at(other, whole, side);
-        uint32_t before = min(warp_sum(lane_index() < warp_index() ? count : 0), quota.left[side]);
-        room[side] = min(__shfl_sync(ALL_LANES, count, warp_index()), quota.left[side] - before);
-        next[side] = buffers.locations + job.first_location + (side + 1) * job.wanted -
-                     quota.left[side] + before;
+    for (int side = 0; side < SIDES; side++) {
+        uint32_t count = other.count_at(side, whole.value[side]);
+        uint32_t left = wanted[side] - min(warp_sum(lane_index() < span ? count : 0), wanted[side]);
+        room[side] = min(__shfl_sync(ALL_LANES, count, span), left);
+        next[side] = buffers.locations.items + job.first_location + (side + 1) * job.wanted - left;
+        strides[side] = __shfl_sync(ALL_LANES, (uint32_t)other.strides[side], span);
     }
-    if (!room[0] && !room[1])
-        return;
-    scan_while<T>(tile, [&](const Stride<T> &stride) {
+    const Span<T> part(tile, span);
+    auto pending = [&] {
+        return (room[LOW] ? strides[LOW] : 0) | (room[HIGH] ? strides[HIGH] : 0);
+    };
+    while (uint32_t left = pending()) {
+        uint32_t index = __ffs(left) - 1, later = left & (left - 1);
+        Stride<T> stride;
+        stride.load(tile.samples, tile.mask, part.start + index * part.STEP, part.end);
+        uint32_t ahead =
+            part.start + (__ffs(later) - 1) * part.STEP + lane_index() * (part.STEP / WARP);
+        if (later && ahead < part.end)
+            prefetch(static_cast<const T *>(tile.samples) + ahead);
 #pragma unroll
-        for (int side = 0; side < 2; side++) {
-            if (!room[side])
-                continue;
-            Value<T> target = (Value<T>)(side ? whole.max : whole.min);
-            uint32_t listed = list_matches(stride, target, next[side], room[side]);
-            next[side] += listed;
-            room[side] -= listed;
+        for (int side = 0; side < SIDES; side++) {
+            if (room[side] && strides[side] >> index & 1) {
+                uint32_t listed = list_matches(stride, whole.value[side], next[side], room[side]);
+                next[side] += listed;
+                room[side] -= listed;
+            }
+            strides[side] &= later;
         }
-        return room[0] || room[1];
+    }
+}
+
+template <class T, bool COUNT_VALUES>
+__global__ void __launch_bounds__(THREADS, 4) find_extremes(const Tile *tiles, Buffers buffers) {
+#if __CUDA_ARCH__ >= 900
+    cudaTriggerProgrammaticLaunchCompletion();
+#endif
+    __shared__ std::conditional_t<COUNT_VALUES, ByteCounts, char> values;
+    const Tile tile = tiles[blockIdx.x];
+    const Job job = buffers.jobs[tile.task];
+    if constexpr (COUNT_VALUES)
+        values.clear();
+
+    Summary<T> own;
+    uint32_t index = 0;
+    scan_strides<T>(tile, [&](const Stride<T> &stride) {
+        if constexpr (COUNT_VALUES) {
+#pragma unroll
+            for (const Vector<T> &vector : stride.vectors)
+                values.add(vector);
+        }
+        if constexpr (sizeof(T) <= 2) {
+            if (stride.is_full)
+                return add_stride(own, PackedSamples<T>(stride), index++);
+        }
+        add_stride(own, AnySamples<T>(stride), index++);
     });
+    own = own.of_warp();
+    if (lane_index() == 0)
+        buffers.of_span<T>(tile.slot, warp_index()) = own;
+    if constexpr (COUNT_VALUES)
+        values.flush(buffers.value_counts + job.first_count);
+
+    __shared__ uint4 room[WARPS * sizeof own / 16];
+    Summary<T> *spans = reinterpret_cast<Summary<T> *>(room);
+    if (lane_index() == 0)
+        spans[warp_index()] = own;
+    __syncthreads();
+    if (warp_index() && tile.slot_count > 1)
+        return;
+    own = (lane_index() < WARPS ? spans[lane_index()] : Summary<T>{}).of_warp();
+    if (tile.slot_count == 1) {
+        if (threadIdx.x == 0)
+            buffers.results[tile.task] = own.result();
+        return list_span(tile, buffers, job, own, spans[lane_index() % WARPS],
+                         {job.wanted, job.wanted}, warp_index());
+    }
+    if (lane_index())
+        return;
+    buffers.of_tile<T>(tile.slot) = own;
+    atomicMax(buffers.keys + SIDES * tile.task + LOW, own.key(LOW));
+    atomicMax(buffers.keys + SIDES * tile.task + HIGH, own.key(HIGH));
+}
+
+template <class T>
+__device__ void total_plane(const Tile &tile, const Buffers &buffers) {
+    Summary<T> own;
+#pragma unroll 8
+    for (uint32_t index = lane_index(); index < tile.slot_count; index += WARP)
+        own.add(buffers.of_tile<T>(tile.first_slot + index));
+    own = own.of_warp();
+    if (lane_index() == 0)
+        buffers.results[tile.task] = own.result();
+}
+
+// Takes the extremes in the plane's earlier tiles off what is wanted.
+template <class T>
+__device__ void skip_earlier_tiles(const Tile &tile, const Buffers &buffers,
+                                   const Summary<T> &whole, uint32_t (&wanted)[SIDES]) {
+    for (uint32_t first = tile.first_slot; first < tile.slot && (wanted[LOW] || wanted[HIGH]);
+         first += 4 * WARP) {
+        uint32_t counts[SIDES] = {};
+#pragma unroll
+        for (uint32_t step = 0; step < 4; step++) {
+            uint32_t slot = first + step * WARP + lane_index();
+            const Summary<T> other = buffers.of_tile<T>(min(slot, tile.slot));
+#pragma unroll
+            for (int side = 0; side < SIDES; side++)
+                counts[side] += slot < tile.slot ? other.count_at(side, whole.value[side]) : 0;
+        }
+#pragma unroll
+        for (int side = 0; side < SIDES; side++)
+            wanted[side] -= min(warp_sum(counts[side]), wanted[side]);
+    }
+}
+
+// Each tile has `crew` warps, which share out its spans.
+template <class T>
+__global__ void __launch_bounds__(THREADS, 4)
+    locate_extremes(const Tile *tiles, uint32_t tile_count, uint32_t crew, Buffers buffers) {
+    uint32_t worker = blockIdx.x * WARPS + warp_index();
+    if (worker / crew >= tile_count)
+        return;
+    const Tile tile = tiles[worker / crew];
+    const Job job = buffers.jobs[tile.task];
+#if __CUDA_ARCH__ >= 900
+    cudaGridDependencySynchronize();
+#endif
+    if (tile.slot_count == 1)
+        return;
+    const Summary<T> whole = buffers.of_tile<T>(tile.slot),
+                     other = buffers.of_span<T>(tile.slot, lane_index() % WARPS);
+    uint32_t wanted[SIDES];
+#pragma unroll
+    for (int side = 0; side < SIDES; side++)
+        wanted[side] = whole.key(side) == buffers.keys[SIDES * tile.task + side] ? job.wanted : 0;
+    if (tile.slot + 1 == tile.first_slot + tile.slot_count && worker % crew == crew - 1)
+        total_plane<T>(tile, buffers);
+    skip_earlier_tiles(tile, buffers, whole, wanted);
+
+    for (uint32_t span = worker % crew; span < WARPS && (wanted[LOW] || wanted[HIGH]); span += crew)
+        list_span(tile, buffers, job, whole, other, wanted, span);
 }
 
 } // namespace
 
 bool cuda_extremes(lane *base, extremes_task *tasks, size_t count) {
     cuda_lane *lane = cuda_lane_of(base);
-    size_t tile_bytes = Tiles::size_for(lane, tasks, count, 128 << 10), locations = 0, counts = 0;
+    size_t tile_bytes = Tiles::size_for(lane, tasks, count), locations = 0, counts = 0;
     Table<Job> jobs;
     Tiles plain, counting;
     for (size_t index = 0; index < count; index++) {
         const extremes_task &task = tasks[index];
         jobs.add(lane, {task.wanted, (uint32_t)locations, (uint32_t)counts});
-        locations += 2 * (size_t)task.wanted;
+        locations += SIDES * (size_t)task.wanted;
         counts += task.count_values ? 256 : 0;
         (task.count_values ? counting : plain).add(lane, task.plane, index, tile_bytes);
         plain.slots = counting.slots = GREATER(plain.slots, counting.slots);
@@ -271,13 +393,19 @@ bool cuda_extremes(lane *base, extremes_task *tasks, size_t count) {
     jobs.stage(lane);
     plain.stage(lane);
     counting.stage(lane);
+
     Buffers buffers = {jobs.device,
-                       Merging<extremes>::create(lane, plain, count),
-                       allocate<extremes>(lane, count),
-                       allocate<extremes>(lane, plain.slots * WARPS),
-                       allocate<Quota>(lane, plain.slots),
-                       allocate<uint32_t>(lane, locations),
+                       allocate<AnySummary>(lane, plain.slots),
+                       allocate<AnySummary>(lane, plain.slots * WARPS),
+                       allocate_zeroed<unsigned long long>(lane, SIDES * count),
+                       {lane, count},
+                       {lane, locations},
                        allocate_zeroed<uint32_t>(lane, counts)};
+    // Where few locations are wanted, most warps have nothing to do, and should all run at once.
+    uint32_t crew = WARPS;
+    while (crew > 1 && locations < 64 * plain.slots &&
+           crew * plain.slots > 4 * WARPS * lane->gpu->multiprocessors)
+        crew /= 2;
     if (!lane_begin(lane))
         return false;
     for (Tiles *tiles : {&plain, &counting}) {
@@ -286,19 +414,29 @@ bool cuda_extremes(lane *base, extremes_task *tasks, size_t count) {
             auto find =
                 tiles == &plain ? find_extremes<T, false> : find_extremes<T, sizeof(T) == 1>;
             find<<<table.size(), THREADS, 0, lane->stream>>>(table.device, buffers);
-            if (locations)
-                locate_extremes<T>
-                    <<<table.size(), THREADS, 0, lane->stream>>>(table.device, buffers);
+            if (plain.slots == count)
+                return;
+            cudaLaunchAttribute early = {cudaLaunchAttributeProgrammaticStreamSerialization};
+            early.val.programmaticStreamSerializationAllowed = lane->gpu->overlaps_launches;
+            cudaLaunchConfig_t config = {(unsigned)divide_up(table.size() * crew, WARPS),
+                                         THREADS,
+                                         0,
+                                         lane->stream,
+                                         &early,
+                                         1};
+            cudaLaunchKernelEx(&config, locate_extremes<T>, table.device, table.size(), crew,
+                               buffers);
         });
     }
     lane_end(lane);
-    const uint32_t *indexes = download(lane, buffers.locations, locations);
+    const uint32_t *indexes = buffers.locations.fetch(lane);
+    const extremes *results = buffers.results.fetch(lane);
     const uint32_t *value_counts = download(lane, buffers.value_counts, counts);
-    if (!buffers.merging.deliver(lane, tasks, count))
+    if (!lane_wait(lane))
         return false;
     for (size_t index = 0; index < count; index++) {
         extremes_task &task = tasks[index];
-        task.result = task.result.count ? task.result : extremes{};
+        task.result = results[index].count ? results[index] : extremes{};
         task.min_at = indexes + jobs[index].first_location;
         task.max_at = task.min_at + task.wanted;
         task.value_counts = task.count_values ? value_counts + jobs[index].first_count : nullptr;

@@ -26,7 +26,8 @@ struct cuda_backend {
     bool owns_host_pool;
     size_t device_block_bytes;
     unsigned multiprocessors;
-    size_t shared_bytes; // What a block may use if two are to share a multiprocessor.
+    size_t shared_bytes;    // What a block of a search may use.
+    bool overlaps_launches; // Whether a kernel can start early and wait for the one before it.
     struct nvjpegHandle *jpeg_library;
     bool is_dead; // Read and written atomically.
 };
@@ -89,6 +90,9 @@ bool lane_rewind(struct cuda_lane *lane, const struct lane_mark *mark);
 
 // Allows the current device's kernels this much shared memory. Fails if it cannot run them.
 cudaError_t cuda_prepare_kernels(size_t shared_bytes);
+
+// The generation that the current device's kernels were compiled for, as in 90 for Hopper.
+int cuda_kernel_generation(void);
 
 bool cuda_extract(struct lane *lane, const struct extract_task *tasks, size_t count);
 bool cuda_exclude(struct lane *lane, const struct exclude_task *tasks, size_t count);

@@ -5,7 +5,7 @@
 
 namespace {
 
-constexpr uint32_t LOADS = 4, MOST_STRIPS = 1024;
+constexpr uint32_t LOADS = 4, MOST_STRIPS = 4096, REAL_STRIP_ROWS = 512;
 
 struct Piece {
     const void *samples;
@@ -42,6 +42,18 @@ struct Reducer {
         return merge(total, REDUCTION == REDUCE_SUM && sizeof(T) == 8 ? (Total)(value * scale)
                                                                       : (Total)value);
     }
+    // Narrow integers are summed by dot products, which also pick them out of their words.
+    static constexpr bool IS_DOTTED = REDUCTION == REDUCE_SUM && sizeof(T) <= 2;
+    using Partial = std::conditional_t<IS_DOTTED, int32_t, Total>; // Of one thread.
+
+    // `weights` has a byte for each sample of the word.
+    static __device__ int32_t add_dotted(int32_t sum, uint32_t word, uint32_t weights) {
+        using Word = std::conditional_t<std::is_signed_v<T>, int32_t, uint32_t>;
+        if constexpr (sizeof(T) == 1)
+            return (int32_t)__dp4a((Word)word, (Word)weights, (Word)sum);
+        else
+            return (int32_t)__dp2a_lo((Word)word, (Word)weights, (Word)sum);
+    }
     static __device__ line finish(Total total, uint32_t count) {
         line result;
         if constexpr (is_real<T>)
@@ -56,27 +68,50 @@ struct Reducer {
 template <class T, line_reduction REDUCTION>
 __device__ void reduce_rows(const Piece &piece) {
     using Reduce = Reducer<T, REDUCTION>;
-    constexpr uint32_t STEP = WARP * Vector<T>::SIZE;
+    constexpr uint32_t SIZE = Vector<T>::SIZE, STEP = WARP * SIZE;
     for (uint32_t y = warp_index(); y < piece.part.height; y += WARPS) {
         uint32_t start = (piece.part.y + y) * piece.width + piece.part.x,
                  end = start + piece.part.width;
-        typename Reduce::Total total = Reduce::START;
-        uint32_t count = 0;
-        for (start += lane_index() * Vector<T>::SIZE; start < end; start += LOADS * STEP) {
+        uint32_t later = lane_index() * 128 / sizeof(T), count = 0;
+        if (y + WARPS < piece.part.height && later < piece.part.width)
+            prefetch(static_cast<const T *>(piece.samples) + start + WARPS * piece.width + later);
+        typename Reduce::Partial partial = Reduce::START;
+        // Vectors are aligned in the plane, so the first and the last reach into other rows.
+        for (uint32_t first = start - start % SIZE; first < end; first += LOADS * STEP) {
             Vector<T> vectors[LOADS];
 #pragma unroll
             for (uint32_t index = 0; index < LOADS; index++)
-                vectors[index].template load<false>(piece.samples, piece.mask, start + index * STEP,
-                                                    end);
+                vectors[index].load_words_at(piece.samples,
+                                             first + index * STEP + lane_index() * SIZE, end);
 #pragma unroll
-            for (const Vector<T> &vector : vectors)
-                vector.each([&](Value<T> value, int) {
-                    total = Reduce::add(total, value, piece.scale);
-                    count++;
-                });
+            for (uint32_t index = 0; index < LOADS; index++) {
+                Vector<T> &vector = vectors[index];
+                uint32_t own = first + index * STEP + lane_index() * SIZE;
+                if (own >= end)
+                    break;
+                vector.select(piece.mask, own, end);
+                if (!index && own < start)
+                    vector.selected &= ~0U << (start - own);
+                if constexpr (Reduce::IS_DOTTED) {
+                    count += __popc(vector.selected);
+#pragma unroll
+                    for (int word = 0; word < 4; word++)
+                        partial = Reduce::add_dotted(
+                            partial, vector.words[word],
+                            (vector.selected >> word * SIZE / 4 & 15) * 0x00204081 & 0x01010101);
+                } else {
+                    vector.each([&](Value<T> value, int) {
+                        partial = Reduce::add(partial, value, piece.scale);
+                        count++;
+                    });
+                }
+            }
         }
-        total = warp_reduce(total, Reduce::merge);
-        count = piece.mask || is_real<T> ? warp_sum(count) : piece.part.width;
+        typename Reduce::Total total = partial;
+        total = REDUCTION == REDUCE_SUM   ? warp_sum(total)
+                : REDUCTION == REDUCE_MIN ? warp_min(total)
+                                          : warp_max(total);
+        count = warp_sum(count);
         if (lane_index() == 0)
             piece.lines[y] = Reduce::finish(total, count);
     }
@@ -87,30 +122,50 @@ __device__ void reduce_columns(const Piece &piece, void *shared) {
     using Reduce = Reducer<T, REDUCTION>;
     using Total = typename Reduce::Total;
     constexpr int SIZE = Vector<T>::SIZE;
-    Total totals[SIZE];
+    typename Reduce::Partial totals[SIZE];
     uint32_t counts[SIZE] = {};
 #pragma unroll
-    for (Total &total : totals)
+    for (auto &total : totals)
         total = Reduce::START;
 
-    uint32_t x = lane_index() * SIZE;
+    // Samples past the part's right edge are reduced too, and never written.
+    uint32_t x = lane_index() * SIZE, origin = piece.part.y * piece.width + piece.part.x + x;
+    const T *samples = static_cast<const T *>(piece.samples);
     for (uint32_t y = warp_index(); x < piece.part.width && y < piece.part.height;
          y += LOADS * WARPS) {
-        Vector<T> vectors[LOADS];
+        uint4 loaded[LOADS];
+        auto load_rows = [&](auto load) {
 #pragma unroll
-        for (uint32_t index = 0; index < LOADS; index++) {
-            // Samples past the part's right edge are reduced too, and never written.
-            uint32_t row = y + index * WARPS;
-            uint32_t start = (piece.part.y + row) * piece.width + piece.part.x + x;
-            vectors[index].template load<false>(piece.samples, COUNTS ? piece.mask : nullptr, start,
-                                                row < piece.part.height ? start + SIZE : 0);
-        }
+            for (uint32_t step = 0; step < LOADS; step++)
+                loaded[step] =
+                    load(samples +
+                         (origin + min(y + step * WARPS, piece.part.height - 1) * piece.width));
+        };
+        if (piece.width % SIZE)
+            load_rows([](const T *first) { return load_vector(first); });
+        else
+            load_rows([](const T *first) { return __ldg(reinterpret_cast<const uint4 *>(first)); });
+        uint32_t later = y + (2 * LOADS + lane_index() % LOADS) * WARPS;
+        if (later < piece.part.height)
+            prefetch(samples + (origin + later * piece.width));
 #pragma unroll
-        for (const Vector<T> &vector : vectors)
+        for (uint32_t step = 0; step < LOADS; step++) {
+            uint32_t row = y + step * WARPS;
+            if (row >= piece.part.height)
+                break;
+            Vector<T> vector = {{loaded[step].x, loaded[step].y, loaded[step].z, loaded[step].w}};
+            vector.select(COUNTS ? piece.mask : nullptr, origin + row * piece.width,
+                          origin + row * piece.width + SIZE);
             vector.each([&](Value<T> value, int index) {
-                totals[index] = Reduce::add(totals[index], value, piece.scale);
+                if constexpr (Reduce::IS_DOTTED)
+                    totals[index] =
+                        Reduce::add_dotted(totals[index], vector.words[index * 4 / SIZE],
+                                           1U << 8 * (index % (SIZE / 4)));
+                else
+                    totals[index] = Reduce::add(totals[index], value, piece.scale);
                 counts[index]++;
             });
+        }
     }
 
     auto &all_totals = *static_cast<Total(*)[WARPS][SIZE][WARP + 1]>(shared);
@@ -170,6 +225,7 @@ __global__ void __launch_bounds__(THREADS) merge_strips(const Stack *stacks) {
 }
 
 struct Plan {
+    size_t strip_rows;
     TypedTables<Piece> rows, columns;
     Table<Stack> stacks;
 
@@ -180,11 +236,14 @@ struct Plan {
         uint32_t length = task.columns ? source.height : source.width;
         // A plane's only column lies in memory as a row does.
         bool down = task.columns && count > 1;
-        uint32_t longest = down ? 384 : (32 << 10) / traits.size;
-        uint32_t strips = (uint32_t)LESSER(divide_up(length, longest), MOST_STRIPS);
+        // Real sums depend on where strips end, so theirs take no account of the batch.
+        size_t usual = !down            ? (32 << 10) / traits.size
+                       : traits.is_real ? REAL_STRIP_ROWS
+                                        : strip_rows;
+        uint32_t strips = (uint32_t)LESSER(GREATER((length + usual / 2) / usual, 1), MOST_STRIPS);
         uint32_t strip = (uint32_t)round_up(divide_up(length, strips), 16);
         strips = (uint32_t)divide_up(length, strip);
-        uint32_t row_rounds = (uint32_t)LESSER(divide_up(8 << 10, strip * traits.size), 16);
+        uint32_t row_rounds = (uint32_t)LESSER(divide_up(4 << 10, strip * traits.size), 8);
         uint32_t group = down ? WARP * 16 / traits.size : WARPS * row_rounds;
         line *partials = strips > 1 ? allocate<line>(lane, (size_t)strips * count) : lines;
 
@@ -215,14 +274,20 @@ size_t line_count(const lines_task &task) {
 
 bool cuda_lines(lane *base, lines_task *tasks, size_t count) {
     cuda_lane *lane = cuda_lane_of(base);
-    size_t total = 0;
-    for (size_t index = 0; index < count; index++)
-        total += line_count(tasks[index]);
+    size_t total = 0, bytes = 0;
+    for (const lines_task *task = tasks; task < tasks + count; task++) {
+        total += line_count(*task);
+        bytes += (size_t)plane_size(&task->plane) * sample_traits[task->plane.type].size;
+    }
     line *lines = allocate<line>(lane, total), *next = lines;
-    Plan plan;
+    // Strips cost a merge, so they are only as short as it takes to fill the GPU.
+    size_t rows = bytes / (2 * WARP * 16 * lane->gpu->multiprocessors);
+    Plan plan = {LESSER(GREATER(rows, 128), 1024)};
     for (size_t index = 0; lines && index < count; next += line_count(tasks[index++]))
         plan.add(lane, tasks[index], next);
     plan.rows.stage(lane);
+    for (Table<Piece> &table : plan.columns.of)
+        table.sort_by([](const Piece &piece) { return piece.part.height; });
     plan.columns.stage(lane);
     plan.stacks.stage(lane);
     if (!lane_begin(lane))

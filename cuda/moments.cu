@@ -11,7 +11,10 @@ struct IntegerSums {
     Sum sum = 0, magnitudes = 0;
     Squares squares = 0;
 
-    __device__ void add(Value<T> value, uint32_t, double) {
+    __device__ void prepare(const Stride<T> &, double) {
+    }
+
+    __device__ void add(Value<T> value, double) {
         uint32_t size = std::is_signed_v<T> && value < 1 ? 0 - (uint32_t)value : (uint32_t)value;
         sum += value;
         magnitudes += size;
@@ -29,30 +32,48 @@ struct IntegerSums {
         }
     }
 
+    // Totals the warp's.
     __device__ void store(moments &result) const {
-        result.integer = {squares, sum, (uint64_t)(std::is_signed_v<T> ? magnitudes : sum)};
+        using Total = std::conditional_t<sizeof(T) == 1, int32_t, int64_t>;
+        Total total = warp_sum((Total)sum);
+        uint128 square_total = 0;
+        if constexpr (sizeof(T) == 4)
+            square_total = ((uint128)warp_sum((uint64_t)(squares >> 32)) << 32) +
+                           warp_sum((uint64_t)(uint32_t)squares);
+        else
+            square_total = warp_sum(squares);
+        result.integer = {square_total, total,
+                          (uint64_t)(std::is_signed_v<T> ? warp_sum((Total)magnitudes) : total)};
     }
 };
 
-// A thread's pivot is its first sample.
+// The lanes of a warp have one pivot, which is among its first samples.
 template <class T>
 struct RealSums {
-    real_sums sums = {};
-    double offsets = 0, squares = 0;
+    double pivot = NAN, sum = 0, magnitudes = 0, offsets = 0, squares = 0;
 
-    __device__ void add(T sample, uint32_t seen, double scale) {
-        double value = sizeof(T) == 8 ? sample * scale : sample;
-        sums.pivot = seen ? sums.pivot : value;
-        double offset = value - sums.pivot;
-        sums.sum += value;
-        sums.magnitudes += fabs(value);
+    __device__ void prepare(const Stride<T> &stride, double scale) {
+        if (!isnan(pivot))
+            return;
+        T any = NAN;
+#pragma unroll
+        for (const Vector<T> &vector : stride.vectors)
+            vector.each_selected([&](T sample, int) { any = sample; });
+        any = __shfl_sync(ALL_LANES, any, __ffs(__ballot_sync(ALL_LANES, !isnan(any))) - 1);
+        pivot = sizeof(T) == 8 ? any * scale : any;
+    }
+
+    __device__ void add(T sample, double scale) {
+        double value = sizeof(T) == 8 ? sample * scale : sample, offset = value - pivot;
+        sum += value;
+        magnitudes += fabs(value);
         offsets += offset;
         squares = fma(offset, offset, squares);
     }
 
     __device__ void store(moments &result) const {
-        result.real = sums;
-        real_sums_center(&result.real, result.count, offsets, squares);
+        result.real = {warp_sum(sum), warp_sum(magnitudes), result.count ? pivot : 0};
+        real_sums_center(&result.real, result.count, warp_sum(offsets), warp_sum(squares));
     }
 };
 
@@ -66,7 +87,7 @@ __global__ void __launch_bounds__(THREADS, 4)
     ByteRange bytes;
     uint32_t selected = 0, finite = 0, zeros = 0;
 
-    scan_vectors<T>(tile, [&](const Vector<T> &vector) {
+    auto add = [&](const Vector<T> &vector) {
         selected += __popc(vector.selected);
         if constexpr (sizeof(T) == 1) {
             if (vector.is_packed()) {
@@ -82,19 +103,27 @@ __global__ void __launch_bounds__(THREADS, 4)
             }
         }
         vector.each_unpacked([&](Value<T> value, int) {
-            sums.add(value, finite++, scale);
+            sums.add(value, scale);
+            finite++;
             zeros += value == 0;
             low = min(low, value);
             high = max(high, value);
         });
+    };
+    scan_strides<T>(tile, [&](const Stride<T> &stride) {
+        sums.prepare(stride, scale);
+#pragma unroll
+        for (const Vector<T> &vector : stride.vectors)
+            add(vector);
     });
     if constexpr (sizeof(T) == 1) {
         low = min(low, bytes.least() + lowest<T>);
         high = max(high, bytes.greatest() + lowest<T>);
     }
-    uint32_t count = is_real<T> ? finite : selected;
+    selected = warp_sum(selected), low = warp_min(low), high = warp_max(high);
+    uint32_t count = is_real<T> ? warp_sum(finite) : selected;
     moments own = {count ? (double)low : 0, count ? (double)high : 0, count, selected - count,
-                   count - zeros};
+                   count - warp_sum(zeros)};
     sums.store(own);
     merging.finish(tile, own, [](moments a, moments b) { return moments_merge(a, b, is_real<T>); });
 }
@@ -103,7 +132,7 @@ __global__ void __launch_bounds__(THREADS, 4)
 
 bool cuda_moments(lane *base, moments_task *tasks, size_t count) {
     cuda_lane *lane = cuda_lane_of(base);
-    size_t tile_bytes = Tiles::size_for(lane, tasks, count, 256 << 10);
+    size_t tile_bytes = Tiles::size_for(lane, tasks, count);
     Tiles tiles;
     Table<double> scales;
     for (size_t index = 0; index < count; index++) {

@@ -1,19 +1,17 @@
 // The frame of the reductions. Planes of any size are cut into tiles, and one launch has a block
-// for each tile. A warp reads a contiguous eighth of its tile, four vectors per lane at a time. The
-// last block of a plane to finish merges the tiles' results, in order, so there is no second
-// launch.
+// for each tile. A warp reads a span, which is an eighth of its tile, four vectors per lane at a
+// time. The last block of a plane to finish merges the tiles' results, in order, so there is no
+// second launch.
 #ifndef PIXGAUGE_CUDA_TILES_CUH
 #define PIXGAUGE_CUDA_TILES_CUH
-
-#include <cub/block/block_reduce.cuh>
 
 #include "cuda/device.cuh"
 
 constexpr uint32_t LOADS = 4, STRIDE_BYTES = WARP * LOADS * 16,
-                   SMALLEST_TILE = WARPS * STRIDE_BYTES;
+                   SMALLEST_TILE = WARPS * STRIDE_BYTES, LARGEST_TILE = 16 * SMALLEST_TILE;
 
 // Real sums depend on where tiles end, so theirs have one size, whatever else is in the batch.
-constexpr size_t REAL_TILE_BYTES = 128 << 10;
+constexpr size_t REAL_TILE_BYTES = LARGEST_TILE;
 
 struct alignas(16) Tile {
     const void *samples;
@@ -27,14 +25,26 @@ struct alignas(16) Tile {
 struct Tiles : TypedTables<Tile> {
     uint32_t slots = 0;
 
-    // Small enough to give every multiprocessor several tiles, and no larger than `most`.
+    void stage(cuda_lane *lane) {
+        for (Table<Tile> &table : of) {
+            table.sort_by([](const Tile &tile) { return tile.end - tile.start; });
+            table.stage(lane);
+        }
+    }
+
+    // Gives every multiprocessor several tiles, and more if the planes differ, to even out their
+    // work.
     template <class Task>
-    static size_t size_for(const cuda_lane *lane, const Task *tasks, size_t count, size_t most) {
-        size_t bytes = 0;
-        for (const Task *task = tasks; task < tasks + count; task++)
-            bytes += (size_t)plane_size(&task->plane) * sample_traits[task->plane.type].size;
-        return LESSER(round_up(divide_up(bytes, 4 * lane->gpu->multiprocessors), SMALLEST_TILE),
-                      most);
+    static size_t size_for(const cuda_lane *lane, const Task *tasks, size_t count,
+                           size_t if_mixed = 4) {
+        size_t bytes = 0, largest = 0;
+        for (const Task *task = tasks; task < tasks + count; task++) {
+            size_t own = (size_t)plane_size(&task->plane) * sample_traits[task->plane.type].size;
+            bytes += own;
+            largest = GREATER(largest, own);
+        }
+        size_t tiles = (bytes == count * largest ? 3 : if_mixed) * lane->gpu->multiprocessors;
+        return LESSER(round_up(divide_up(bytes, tiles), SMALLEST_TILE), LARGEST_TILE);
     }
 
     void add(cuda_lane *lane, const plane &source, size_t task, size_t tile_bytes,
@@ -56,6 +66,7 @@ struct Stride {
 
     Vector<T> vectors[LOADS];
     uint32_t start;
+    bool is_full; // Whether every lane has all its samples.
 
     // Where in the plane this lane's vector begins.
     __device__ uint32_t index_of(int vector) const {
@@ -65,7 +76,8 @@ struct Stride {
     __device__ void load(const void *samples, const uint8_t *mask, uint32_t from, uint32_t end) {
         start = from;
         // With no branch between them, the four loads are in flight together.
-        if (!mask && from + SAMPLES <= end) {
+        is_full = !mask && from + SAMPLES <= end;
+        if (is_full) {
 #pragma unroll
             for (int vector = 0; vector < LOADS; vector++) {
                 const T *first = static_cast<const T *>(samples) + index_of(vector);
@@ -76,68 +88,102 @@ struct Stride {
         }
 #pragma unroll
         for (int vector = 0; vector < LOADS; vector++)
-            vectors[vector].template load<true>(samples, mask, index_of(vector), end);
+            vectors[vector].load_words_at(samples, index_of(vector), end);
+#pragma unroll
+        for (int vector = 0; vector < LOADS; vector++)
+            vectors[vector].select(mask, index_of(vector), end);
     }
 };
 
-// Calls `visit(stride)`, with all lanes of the warp, for its share of the tile in order, until that
-// returns false.
+// A warp's share of a tile.
+template <class T>
+struct Span {
+    static constexpr uint32_t STEP = Stride<T>::SAMPLES;
+    uint32_t start, end;
+
+    __device__ Span(const Tile &tile, uint32_t index) {
+        uint32_t length = (tile.end - tile.start + WARPS * STEP - 1) / (WARPS * STEP) * STEP;
+        start = tile.start + index * length;
+        end = min(start + length, tile.end);
+    }
+};
+
+// Calls `visit(stride)`, with all lanes of the warp, for each stride of its span in order.
 template <class T, class Visit>
-__device__ void scan_while(const Tile &tile, Visit visit) {
-    constexpr uint32_t STEP = Stride<T>::SAMPLES;
-    uint32_t share = (tile.end - tile.start + WARPS * STEP - 1) / (WARPS * STEP) * STEP;
-    uint32_t start = tile.start + warp_index() * share, end = min(start + share, tile.end);
+__device__ void scan_strides(const Tile &tile, Visit visit) {
+    const Span<T> span(tile, warp_index());
 #pragma unroll 1
-    for (; start < end; start += STEP) {
+    for (uint32_t start = span.start; start < span.end; start += span.STEP) {
         Stride<T> stride;
-        stride.load(tile.samples, tile.mask, start, end);
-        if (!visit(stride))
-            return;
+        stride.load(tile.samples, tile.mask, start, span.end);
+        visit(stride);
     }
 }
 
 // Calls `visit(vector)` for each vector of this thread.
 template <class T, class Visit>
 __device__ void scan_vectors(const Tile &tile, Visit visit) {
-    scan_while<T>(tile, [&](const Stride<T> &stride) {
+    scan_strides<T>(tile, [&](const Stride<T> &stride) {
 #pragma unroll
         for (const Vector<T> &vector : stride.vectors)
             visit(vector);
-        return true;
     });
 }
 
-// The result is thread 0's.
+// A copy of a result, made by calling `get(index, word)` for each of its words.
+template <class Result, class Get>
+__device__ Result copy_by_words(Result result, Get get) {
+    uint32_t words[sizeof result / 4];
+    memcpy(words, &result, sizeof result);
+#pragma unroll
+    for (size_t index = 0; index < sizeof result / 4; index++)
+        words[index] = get(index, words[index]);
+    memcpy(&result, words, sizeof result);
+    return result;
+}
+
+// Merges the results of the first `count` lanes into lane 0's. The other lanes' must be empty.
 template <class Result, class Merge>
-__device__ Result block_reduce(Result own, Merge merge) {
-    using Reduce = cub::BlockReduce<Result, THREADS>;
-    __shared__ typename Reduce::TempStorage storage;
-    Result merged = Reduce(storage).Reduce(own, merge);
+__device__ Result merge_lanes(Result own, uint32_t count, Merge merge) {
+#pragma unroll 1
+    for (uint32_t apart = 1; apart < count; apart *= 2)
+        own = merge(own, copy_by_words(own, [&](size_t, uint32_t word) {
+                        return __shfl_xor_sync(ALL_LANES, word, apart);
+                    }));
+    return own;
+}
+
+// Merges the results of each warp's lane 0 into thread 0's.
+template <class Result, class Merge>
+__device__ Result merge_warps(Result own, Merge merge) {
+    __shared__ Result warps[WARPS];
+    if (lane_index() == 0)
+        warps[warp_index()] = own;
     __syncthreads();
-    return merged;
+    return warp_index() ? own : merge_lanes(warps[lane_index() % WARPS], WARPS, merge);
 }
 
 // Reads what another block of this launch has written.
 template <class Result>
 __device__ Result load_published(const Result *address) {
-    static_assert(sizeof(Result) % 8 == 0);
-    unsigned long long words[sizeof(Result) / 8];
+    uint4 vectors[sizeof(Result) / 16];
+    static_assert(sizeof vectors == sizeof(Result));
 #pragma unroll
-    for (size_t index = 0; index < sizeof(Result) / 8; index++)
-        words[index] = __ldcg(reinterpret_cast<const unsigned long long *>(address) + index);
+    for (size_t index = 0; index < COUNT_OF(vectors); index++)
+        vectors[index] = __ldcg(reinterpret_cast<const uint4 *>(address) + index);
     Result result;
-    memcpy(&result, words, sizeof result);
+    memcpy(&result, vectors, sizeof result);
     return result;
 }
 
 template <class Result>
 struct Merging {
-    Result *partials; // One per slot.
-    Result *results;  // One per task, in host memory.
+    Result *partials;       // One per slot.
+    Output<Result> results; // One per task.
     uint32_t *arrivals;
 
     static Merging create(cuda_lane *lane, const Tiles &tiles, size_t task_count) {
-        return {allocate<Result>(lane, tiles.slots), allocate_mapped<Result>(lane, task_count),
+        return {allocate<Result>(lane, tiles.slots), Output<Result>(lane, task_count),
                 allocate_zeroed<uint32_t>(lane, task_count)};
     }
 
@@ -153,17 +199,19 @@ struct Merging {
         return __syncthreads_or(is_last);
     }
 
-    // Merges every thread's result into the plane's.
+    // Merges the results of each warp's lane 0 into the plane's.
     template <class Merge>
     __device__ void finish(const Tile &tile, Result own, Merge merge) const {
-        own = block_reduce(own, merge);
+        own = merge_warps(own, merge);
         if (tile.slot_count > 1) {
             if (!arrive(tile, own))
                 return;
             own = {};
             for (uint32_t index = threadIdx.x; index < tile.slot_count; index += THREADS)
                 own = merge(own, load_published(&partials[tile.first_slot + index]));
-            own = block_reduce(own, merge);
+            own = merge_lanes(own, min(tile.slot_count, WARP), merge);
+            if (tile.slot_count > WARP)
+                own = merge_warps(own, merge);
         }
         if (threadIdx.x == 0)
             results[tile.task] = own;
@@ -172,10 +220,11 @@ struct Merging {
     // Waits for the results, and copies them into the tasks.
     template <class Task>
     bool deliver(cuda_lane *lane, Task *tasks, size_t count) const {
+        const Result *copies = results.fetch(lane);
         if (!lane_wait(lane))
             return false;
         for (size_t index = 0; index < count; index++)
-            tasks[index].result = results[index];
+            tasks[index].result = copies[index];
         return true;
     }
 };

@@ -1,9 +1,8 @@
 // The search for a template's best hit in a photograph, beside NPP and cuFFT.
 #include "bench/gpu/peers.cuh"
 
-extern "C" {
-#include "compute/match/template.h"
-}
+// From compute/match/template.h, which is not C++.
+extern "C" bool pattern_prepare(arena *arena, method method, pattern *pattern, error *error);
 
 namespace {
 

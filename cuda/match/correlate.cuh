@@ -10,7 +10,7 @@
 
 #include "cuda/match/section.cuh"
 
-using Accumulators = uint32_t[8][4];
+using Accumulators = uint32_t[OUTPUTS];
 
 // Where in the tile a thread's output, `4 * accumulator + element`, lies.
 __device__ inline uint32_t output_x(uint32_t output) {
@@ -47,17 +47,21 @@ __device__ inline uint32_t outputs_inside(rectangle tile) {
 
 // The sums wrap around, so they are right up to 2^32.
 template <bool SIGNED_TAPS>
-__device__ void multiply_add(uint32_t (&sums)[4], const uint32_t (&a)[4], uint2 b) {
+__device__ void multiply_add(uint32_t *sums, const uint32_t (&a)[4], uint2 b) {
     if constexpr (SIGNED_TAPS)
         MULTIPLY_ADD("s8");
     else
         MULTIPLY_ADD("u8");
 }
 
+// Where the warp's columns of a row lie in shared memory.
+__device__ inline uint32_t address_of(Section section, uint32_t chunk, uint32_t row) {
+    return (uint32_t)__cvta_generic_to_shared(section_memory) + section.row_offset(row) +
+           16 * (warp_index() + chunk);
+}
+
 // Lanes 0 to 7 name the rows of B's first half, and lanes 8 to 15 those of its second.
-__device__ inline uint2 load_rows(Section section, uint32_t chunk, uint32_t row) {
-    uint32_t address = (uint32_t)__cvta_generic_to_shared(section_memory) +
-                       section.row_offset(row) + 16 * (warp_index() + chunk);
+__device__ inline uint2 load_rows(uint32_t address) {
     uint2 b;
     asm volatile("ldmatrix.sync.aligned.m8n8.x2.shared.b16 {%0,%1}, [%2];"
                  : "=r"(b.x), "=r"(b.y)
@@ -69,7 +73,7 @@ __device__ inline uint2 load_rows(Section section, uint32_t chunk, uint32_t row)
 __device__ inline void load_taps(const Job &job, Section section, const uint8_t *plane,
                                  uint32_t keep) {
     uint32_t pitch = section.tap_pitch(false), pairs = section.pairs();
-    copy_cells<2>(
+    copy_cells<4>(
         pitch, pairs,
         [&](uint32_t word, uint32_t pair) {
             return uint2{section.read(job, plane, 4 * word - 16, pair),
@@ -91,10 +95,10 @@ __device__ inline void correlate(Section section, Accumulators &sums) {
         uint2 rows[8];
 #pragma unroll
         for (uint32_t row = 0; row < 7; row++)
-            rows[row] = load_rows(section, chunk, first_row + row);
+            rows[row] = load_rows(address_of(section, chunk, first_row + row));
 
         auto add_pair = [&](uint32_t pair, uint32_t turn) {
-            rows[(turn + 7) % 8] = load_rows(section, chunk, first_row + pair + 7);
+            rows[(turn + 7) % 8] = load_rows(address_of(section, chunk, first_row + pair + 7));
             uint2 left = taps[pair * pitch], right = taps[pair * pitch + 1];
             uint32_t a[4] = {__funnelshift_rc(left.x, right.x, shift + 8),
                              __funnelshift_r(left.x, right.x, shift),
@@ -102,7 +106,7 @@ __device__ inline void correlate(Section section, Accumulators &sums) {
                              __funnelshift_r(left.y, right.y, shift)};
 #pragma unroll
             for (uint32_t row = 0; row < 8; row++)
-                multiply_add<false>(sums[row], a, rows[(turn + row) % 8]);
+                multiply_add<false>(sums + 4 * row, a, rows[(turn + row) % 8]);
         };
         uint32_t pair = 0;
 #pragma unroll 1
@@ -122,34 +126,48 @@ __device__ inline void correlate(Section section, Accumulators &sums) {
 // Turns zeros into each window's plain sum. Only the top window of a column is summed in full. The
 // others follow from the row that enters less the row that leaves.
 __device__ inline void sum_boxes(Section section, Accumulators &sums) {
-    uint32_t lane = lane_index(), top[4] = {};
+    uint32_t lane = lane_index(), top[4] = {}, other_top[4] = {}, changing[8];
+    uint32_t first = address_of(section, 0, lane % 16), group_bytes = section.row_offset(16);
+    uint32_t groups = section.height / 16, rest = section.height % 16;
+#pragma unroll
+    for (uint32_t row = 0; row < 8; row++)
+        changing[row] = address_of(section, 0, lane % 8 * 8 + row + lane / 8 % 2 * section.height);
 #pragma unroll 1
-    for (uint32_t chunk = 0; chunk < section.chunks(); chunk++) {
+    for (uint32_t offset = 0; offset < 16 * section.chunks(); offset += 16) {
         auto ones_before = [](int count) {
             return __funnelshift_lc(0x01010101, 0, 8 * max(count, 0));
         };
-        int tap = (int)(16 * chunk + lane % 4 * 4 - lane / 4 * 2), width = (int)section.width;
+        int tap = (int)(offset + lane % 4 * 4 - lane / 4 * 2), width = (int)section.width;
         uint32_t even = ones_before(width - tap) & ~ones_before(-tap);
         uint32_t odd = ones_before(width - tap + 1) & ~ones_before(1 - tap);
+        const uint32_t ones[4] = {even, odd, even, odd},
+                       change[4] = {even * 255, odd * 255, even, odd};
 #pragma unroll
         for (uint32_t row = 0; row < 8; row++)
-            multiply_add<true>(
-                sums[row], {even * 255, odd * 255, even, odd},
-                load_rows(section, chunk, lane % 8 * 8 + row + lane / 8 % 2 * section.height));
-#pragma unroll 2
-        for (uint32_t row = 0; row < section.height; row += 16) {
-            uint2 b = load_rows(section, chunk, row + lane % 16);
-            multiply_add<true>(top, {even, odd, even, odd},
-                               {row + lane / 4 < section.height ? b.x : 0,
-                                row + lane / 4 + 8 < section.height ? b.y : 0});
+            multiply_add<true>(sums + 4 * row, change, load_rows(changing[row] + offset));
+
+        uint32_t address = first + offset;
+#pragma unroll 1
+        for (uint32_t left = groups / 2; left; left--, address += 2 * group_bytes) {
+            uint2 upper = load_rows(address), lower = load_rows(address + group_bytes);
+            multiply_add<true>(top, ones, upper);
+            multiply_add<true>(other_top, ones, lower);
+        }
+        if (groups % 2)
+            multiply_add<true>(top, ones, load_rows(address));
+        if (rest) {
+            uint2 b = load_rows(first + offset + groups * group_bytes);
+            multiply_add<true>(other_top, ones,
+                               {lane / 4 < rest ? b.x : 0, lane / 4 + 8 < rest ? b.y : 0});
         }
     }
 #pragma unroll
     for (int column = 0; column < 4; column += 2) {
-        uint32_t own = 0, running = top[column] + top[column + 1];
+        uint32_t own = 0, running = top[column] + top[column + 1] + other_top[column] +
+                                    other_top[column + 1];
 #pragma unroll
         for (int row = 0; row < 8; row++)
-            own += sums[row][column] + sums[row][column + 1];
+            own += sums[4 * row + column] + sums[4 * row + column + 1];
         running += __shfl_xor_sync(ALL_LANES, running, 1);
         running += __shfl_xor_sync(ALL_LANES, running, 2);
 #pragma unroll
@@ -159,11 +177,23 @@ __device__ inline void sum_boxes(Section section, Accumulators &sums) {
         }
 #pragma unroll
         for (int row = 0; row < 16; row++) {
-            uint32_t &sum = sums[row % 8][column + row / 8], change = sum;
+            uint32_t &sum = sums[row % 8 * 4 + column + row / 8], change = sum;
             sum = running;
             running += change;
         }
     }
+}
+
+__device__ inline float block_max(float value) {
+    __shared__ float warps[WARPS];
+    value = warp_max(value);
+    if (lane_index() == 0)
+        warps[warp_index()] = value;
+    __syncthreads();
+#pragma unroll
+    for (float other : warps)
+        value = fmaxf(value, other);
+    return value;
 }
 
 enum SumKind { SUM_SQUARES, SUM_SAMPLES, SUM_PRODUCTS, SUM_KINDS };
@@ -180,7 +210,7 @@ __device__ Total weighted(uint32_t sum, uint32_t byte) {
 // Adds one kind of sum of a channel's levels to the totals of a thread's outputs. `load(plane,
 // section)` brings a plane of the scene into shared memory.
 template <class Total, class Load>
-__device__ void add_sums(const Site &site, const Channel &channel, Levels levels,
+__device__ void add_sums(const Site &site, const uint8_t *planes, Levels levels,
                          uint32_t level_bytes, SumKind kind, Total (&totals)[OUTPUTS], Load load) {
     const Job &job = site.job;
     uint32_t scene_bytes = kind == SUM_SQUARES ? 2 * level_bytes : level_bytes;
@@ -193,8 +223,8 @@ __device__ void add_sums(const Site &site, const Channel &channel, Levels levels
             for (uint32_t tap_byte = 0; tap_byte < tap_bytes; tap_byte++) {
                 __syncthreads();
                 if (kind == SUM_PRODUCTS)
-                    load_taps(job, section,
-                              channel.planes + (size_t)tap_byte * job.width * job.height, ~0U);
+                    load_taps(job, section, planes + (size_t)tap_byte * job.width * job.height,
+                              ~0U);
                 else if (job.mask && !byte)
                     load_taps(job, section, job.mask, 0x01010101);
                 if (!tap_byte)
@@ -202,6 +232,12 @@ __device__ void add_sums(const Site &site, const Channel &channel, Levels levels
                 __syncthreads();
                 if (16 * warp_index() >= site.tile.width)
                     continue;
+                if constexpr (std::is_same_v<Total, uint32_t>) {
+                    if (kind == SUM_PRODUCTS) { // Of single bytes, which take no weight.
+                        correlate(section, totals);
+                        continue;
+                    }
+                }
                 Accumulators sums = {};
                 if (is_box)
                     sum_boxes(section, sums);
@@ -209,8 +245,7 @@ __device__ void add_sums(const Site &site, const Channel &channel, Levels levels
                     correlate(section, sums);
 #pragma unroll
                 for (uint32_t output = 0; output < OUTPUTS; output++)
-                    totals[output] +=
-                        weighted<Total>(sums[output / 4][output % 4], byte + tap_byte);
+                    totals[output] += weighted<Total>(sums[output], byte + tap_byte);
             }
         }
     });

@@ -24,26 +24,28 @@ __device__ uint32_t find_flat_windows(const Site &site) {
     uint32_t flat = ~0U;
     for_each_section(job, [&](Section section) {
         __syncthreads();
-        copy_cells<1>(
-            site.tile.width + section.width - 1, site.tile.height + section.height - 1,
-            [&](uint32_t x, uint32_t y) {
-                x += section.x, y += section.y;
-                uint32_t right = x + 2 < site.tile.width + job.width;
-                uint32_t below = y + 2 < site.tile.height + job.height ? job.scene_width : 0;
+        for (uint32_t y = warp_index(); y < site.tile.height + section.height - 1; y += WARPS) {
+            uint32_t below =
+                section.y + y + 2 < site.tile.height + job.height ? job.scene_width : 0;
+#pragma unroll 4
+            for (uint32_t x = lane_index(); x < site.tile.width + section.width - 1; x += WARP) {
+                uint32_t right = section.x + x + 2 < site.tile.width + job.width;
                 bool differs = false;
                 for (uint32_t channel = 0; channel < job.channel_count; channel++) {
-                    const T *sample = site.scene<T>(job.channels[channel], x, y);
-                    differs |= (*sample != sample[right]) | (*sample != sample[below]);
+                    const T *sample =
+                        site.scene<T>(job.channels[channel], section.x + x, section.y + y);
+                    differs |= (__ldg(sample) != __ldg(sample + right)) |
+                               (__ldg(sample) != __ldg(sample + below));
                 }
-                return differs;
-            },
-            [&](uint32_t x, uint32_t y, bool differs) { section.scene_row(y)[x] = differs; });
+                section.scene_row(y)[x] = differs;
+            }
+        }
         __syncthreads();
         Accumulators edges = {};
         sum_boxes(section, edges);
 #pragma unroll
         for (uint32_t output = 0; output < OUTPUTS; output++)
-            flat &= edges[output / 4][output % 4] ? ~(1U << output) : ~0U;
+            flat &= edges[output] ? ~(1U << output) : ~0U;
     });
     return flat;
 }
@@ -56,11 +58,11 @@ __device__ direct_sums sum_directly(const Job &job, const Channel &channel, cons
     direct_sums sums = {{pivot}, {channel.sums.sums.pivot}};
     uint32_t x = lane_index() % job.width, y = lane_index() / job.width;
     uint32_t x_step = WARP % job.width, y_step = WARP / job.width;
-#pragma unroll 4
+#pragma unroll 8
     for (uint32_t index = lane_index(); index < job.width * job.height; index += WARP) {
         bool compared = !job.mask || job.mask[index];
-        double i = compared ? window[y * job.scene_width + x] - pivot : 0;
-        double t = compared ? pattern[index] - sums.pattern.pivot : 0;
+        double sample = __ldg(window + (y * job.scene_width + x)), tap = __ldg(pattern + index);
+        double i = compared ? sample - pivot : 0, t = compared ? tap - sums.pattern.pivot : 0;
         sums.window.sum += i;
         sums.window.squares = fma(i, i, sums.window.squares);
         sums.pattern.sum += t;
@@ -94,27 +96,36 @@ __device__ double score_directly(const Site &site, uint32_t x, uint32_t y, bool 
     return finish_score(job.method, job.count, terms, energy);
 }
 
-// Every thread of the block calls this, with a bit for each of its outputs to be scored.
+// Every thread of the block calls this, with a bit for each of its outputs to be scored. If
+// `hurried`, and they are more than one turn's work, it gives up and returns false.
 template <class T>
-__device__ __noinline__ hit settle(const Site &site, uint32_t doubtful, hit best) {
-    // An exact copy alone is not worth the search for flat windows.
-    uint32_t flat = __syncthreads_count(doubtful) > 4 ? doubtful & find_flat_windows<T>(site) : 0;
-    for (uint32_t left = flat; left; left &= left - 1) {
-        uint32_t x = output_x(__ffs(left) - 1), y = output_y(__ffs(left) - 1);
-        site.record(best, x, y, score_directly<T>(site, x, y, true));
-    }
-    doubtful &= ~flat;
-    while (uint32_t lanes = __ballot_sync(ALL_LANES, doubtful)) {
-        uint32_t lane = __ffs(lanes) - 1;
-        uint32_t x = __shfl_sync(ALL_LANES, output_x(__ffs(doubtful) - 1), lane);
-        uint32_t y = __shfl_sync(ALL_LANES, output_y(__ffs(doubtful) - 1), lane);
-        double score = score_directly<T>(site, x, y, false);
-        if (lane_index() == lane) {
-            site.record(best, x, y, score);
-            doubtful &= doubtful - 1;
+__device__ __noinline__ bool settle(const Site &site, uint32_t doubtful, bool hurried, hit &best) {
+    __shared__ ushort2 queue[THREADS];
+    __shared__ uint32_t queued;
+    // A few are not worth the search for flat windows.
+    uint32_t flat = __syncthreads_count(doubtful) > 8 ? doubtful & find_flat_windows<T>(site) : 0;
+    for (doubtful &= ~flat; __syncthreads_or(doubtful);) {
+        if (threadIdx.x == 0)
+            queued = 0;
+        __syncthreads();
+        for (uint32_t place = doubtful ? atomicAdd(&queued, __popc(doubtful)) : 0;
+             doubtful && place < THREADS; doubtful &= doubtful - 1)
+            queue[place++] = {(uint16_t)output_x(__ffs(doubtful) - 1),
+                              (uint16_t)output_y(__ffs(doubtful) - 1)};
+        __syncthreads();
+        if (hurried && queued > THREADS)
+            return false;
+        for (uint32_t place = warp_index(); place < min(queued, THREADS); place += WARPS) {
+            double score = score_directly<T>(site, queue[place].x, queue[place].y, false);
+            if (lane_index() == 0)
+                site.record(best, queue[place].x, queue[place].y, score);
         }
     }
-    return best;
+    for (; flat; flat &= flat - 1) {
+        uint32_t x = output_x(__ffs(flat) - 1), y = output_y(__ffs(flat) - 1);
+        site.record(best, x, y, score_directly<T>(site, x, y, true));
+    }
+    return true;
 }
 
 #endif

@@ -7,6 +7,9 @@
 constexpr uint32_t TILE_WIDTH = 128, TILE_HEIGHT = 64, OUTPUTS = TILE_WIDTH * TILE_HEIGHT / THREADS;
 constexpr uint32_t ABSOLUTE_TILE_SIDE = 32;
 
+// The narrow kernel keeps a word for each position in shared memory.
+constexpr size_t SHELF_BYTES = TILE_WIDTH * TILE_HEIGHT * sizeof(uint32_t);
+
 // This many products of bytes fit in 32 bits.
 constexpr uint32_t MOST_NARROW_TAPS = UINT32_MAX / (255 * 255);
 
@@ -21,17 +24,18 @@ enum Kernel {
 };
 
 // Tensor cores take unsigned bytes, so samples are turned into unsigned levels, a plane per byte.
-// Integers have their sign bit flipped. Where sums are not exact, the range is cut into 2^32 steps.
+// Integers have their sign bit flipped. Where sums are not exact, the range is cut into as many
+// steps as the bytes can count.
 struct Levels {
     uint32_t flip;
-    double low, per_value, step;
+    double low, range, per_value, step;
 
     __host__ __device__ static Levels of_integers(sample_type type) {
-        return {type == SAMPLE_S8 ? 0x80808080 : type == SAMPLE_S16 ? 0x80008000 : 0, 0, 0, 0};
+        return {type == SAMPLE_S8 ? 0x80808080 : type == SAMPLE_S16 ? 0x80008000 : 0, 0, 0, 0, 0};
     }
-    __host__ __device__ static Levels of_range(double low, double high) {
-        double range = high - low > 1e-280 ? high - low : 0;
-        return {0, low, range ? UINT32_MAX / range : 0, range / UINT32_MAX};
+    __host__ __device__ static Levels of_range(double low, double high, uint32_t bytes) {
+        double range = high - low > 1e-280 ? high - low : 0, top = UINT32_MAX >> 8 * (4 - bytes);
+        return {0, low, range, range ? top / range : 0, range / top};
     }
     __host__ __device__ uint32_t of(double value) const {
         double rounded = (value - low) * per_value + 0x1p52; // Leaves the integer in the low bits.
@@ -41,18 +45,23 @@ struct Levels {
     }
 };
 
+// Stepped samples have levels of two grades. Coarse ones find the few positions that can be best.
+enum Grade { FINE, COARSE, GRADES };
+constexpr uint32_t FINE_BYTES = 4, COARSE_BYTES = 2;
+
 // One channel of the scene and of one pattern.
 struct Channel {
     const void *scene;
-    const uint8_t *planes; // The pattern's levels, lowest byte first.
+    const uint8_t *planes; // The pattern's levels, lowest byte first, grade after grade.
     const void *samples;   // The pattern's own, for the kernels that read them.
     pattern_channel sums;
-    pivoted_sums stepped; // WIDE_REAL: the sums of the values that the levels stand for.
+    pivoted_sums stepped[GRADES]; // WIDE_REAL: the sums of the values that the levels stand for.
+    float record_rank; // Narrow kernels, in the first channel: a rank that some tile has reached.
 };
 
 // A run of tiles, for patterns that share scene, positions, size and mask.
 struct alignas(16) Job {
-    const Channel *channels; // Those of each pattern in turn.
+    Channel *channels; // Those of each pattern in turn.
     const uint8_t *mask;
     double *map; // Only with one pattern.
     float
@@ -61,9 +70,11 @@ struct alignas(16) Job {
     struct method method;
     sample_type type;
     uint32_t level_bytes;
+    bool doubles_are_exact;
     uint32_t pattern_count, channel_count, scene_width;
     uint32_t width, height, count, first; // As in a pattern.
     uint32_t section_width, section_height;
+    uint32_t shelf_offset; // In vectors of shared memory, past any section.
     uint32_t tile_width, tile_height, tiles_across;
     uint32_t first_tile, tile_count, first_block;
     hit *hits; // For each pattern in turn, one per tile.
@@ -129,7 +140,11 @@ struct Site {
             return;
         best = best_of<WARPS>(warps[lane_index() % WARPS], distance);
         if (lane_index() == 0)
-            store_hit(&job.hits[pattern * job.tile_count + index], best);
+            publish_alone(best, pattern);
+    }
+
+    __device__ void publish_alone(hit best, uint32_t pattern) const {
+        store_hit(&job.hits[pattern * job.tile_count + index], best);
     }
 
   private:

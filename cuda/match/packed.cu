@@ -12,10 +12,7 @@ template <Comparison HOW>
 __device__ uint32_t add_gaps(uint32_t sum, uint32_t samples, uint2 tap) {
     if constexpr (HOW == BITS)
         return sum + __popc((samples & tap.y) ^ tap.x);
-    asm("vabsdiff4.u32.u32.u32.add %0, %1, %2, %0;"
-        : "+r"(sum)
-        : "r"(HOW == MASKED_WORDS ? samples & tap.y : samples), "r"(tap.x));
-    return sum;
+    return add_byte_gaps(sum, HOW == MASKED_WORDS ? samples & tap.y : samples, tap.x);
 }
 
 template <Comparison HOW>

@@ -7,7 +7,8 @@
 struct PatternCopy {
     const struct pattern *source;
     const uint8_t *samples, *mask, *planes;
-    const pivoted_sums *stepped; // On the host, for each channel.
+    size_t channel_bytes; // Of the planes.
+    const pivoted_sums *stepped; // On the host, for each channel and grade.
 };
 
 struct PatternCopies {
@@ -42,44 +43,46 @@ struct PatternCopies {
     // With its levels too, in `level_bytes` planes for each channel.
     PatternCopy &with_planes(const pattern *source, uint32_t level_bytes, bool stepped) {
         PatternCopy &copy = of(source);
+        size_t size = (size_t)source->width * source->height;
+        copy.channel_bytes = size * (stepped ? FINE_BYTES + COARSE_BYTES : level_bytes);
         if (source->type == SAMPLE_U8)
             copy.planes = copy.samples;
         if (copy.planes)
             return copy;
-        size_t size = (size_t)source->width * source->height;
         void *device = nullptr;
-        auto *planes = static_cast<uint8_t *>(
-            lane_stage(lane, size * source->channel_count * level_bytes, &device));
-        pivoted_sums *sums = ARENA_NEW(&lane->lane.host, pivoted_sums, source->channel_count);
-        for_each_type([&](auto zero) {
-            using T = decltype(zero);
-            for (uint32_t channel = 0;
-                 planes && sums && source->type == type_of<T> && channel < source->channel_count;
-                 channel++)
-                sums[channel] =
-                    split<T>(*source, channel, stepped, planes + channel * size * level_bytes);
-        });
+        auto *planes = static_cast<uint8_t *>(lane_stage(lane, copy.channel_bytes * source->channel_count, &device));
+        pivoted_sums *sums = ARENA_NEW(&lane->lane.host, pivoted_sums, source->channel_count * GRADES);
         copy.planes = static_cast<const uint8_t *>(device);
         copy.stepped = sums;
+        for (uint32_t channel = 0; planes && sums && channel < source->channel_count; channel++) {
+            for_each_type([&](auto zero) {
+                using T = decltype(zero);
+                if (source->type != type_of<T>)
+                    return;
+                sums[FINE] = split<T, LESSER(sizeof(T), FINE_BYTES)>(*source, channel, stepped, planes);
+                if (stepped)
+                    sums[COARSE] = split<T, COARSE_BYTES>(*source, channel, true, planes + FINE_BYTES * size);
+            });
+            planes += copy.channel_bytes;
+            sums += GRADES;
+        }
         return copy;
     }
 
   private:
-    template <class T>
-    static pivoted_sums split(const pattern &source, uint32_t channel, bool stepped,
-                              uint8_t *planes) {
+    template <class T, uint32_t BYTES>
+    static pivoted_sums split(const pattern &source, uint32_t channel, bool stepped, uint8_t *planes) {
         size_t size = (size_t)source.width * source.height;
         const T *samples = static_cast<const T *>(source.samples) + channel * size;
-        Levels levels =
-            stepped ? Levels::of_range(source.channels[channel].min, source.channels[channel].max)
-                    : Levels::of_integers(source.type);
+        const pattern_channel &own = source.channels[channel];
+        Levels levels = stepped ? Levels::of_range(own.min, own.max, BYTES) : Levels::of_integers(source.type);
         uint64_t sum = 0;
         uint128 squares = 0;
         for (size_t index = 0; index < size; index++) {
             uint32_t level = stepped ? levels.of((double)samples[index])
                                      : (uint32_t)(int64_t)samples[index] ^ levels.flip;
             level = !source.mask || source.mask[index] ? level : 0;
-            for (size_t byte = 0; byte < LESSER(sizeof(T), 4); byte++)
+            for (size_t byte = 0; byte < BYTES; byte++)
                 planes[byte * size + index] = (uint8_t)(level >> 8 * byte);
             sum += level;
             squares += (uint64_t)level * level;

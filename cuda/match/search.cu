@@ -49,7 +49,8 @@ uint32_t even_part(uint32_t length, uint32_t longest) {
 }
 
 Section largest_section(const pattern &source, bool packed, size_t shared_bytes) {
-    Section section = {0, 0, even_part(source.width, WIDEST_SECTION),
+    uint32_t widest = shared_bytes < 64 << 10 ? WIDEST_SECTION - 128 : WIDEST_SECTION;
+    Section section = {0, 0, even_part(source.width, widest),
                        LESSER(source.height, TALLEST_SECTION)};
     while (section.shared_bytes(packed) > shared_bytes)
         section.height--;
@@ -141,7 +142,7 @@ class Searcher {
         void *device = nullptr;
         auto *channel = static_cast<Channel *>(lane_stage(
             lane, (size_t)job.pattern_count * job.channel_count * sizeof(Channel), &device));
-        job.channels = static_cast<const Channel *>(device);
+        job.channels = static_cast<Channel *>(device);
         size_t size = (size_t)job.width * job.height;
         for (const search_task *task = tasks + first; task < tasks + first + job.pattern_count;
              task++) {
@@ -150,19 +151,27 @@ class Searcher {
                     ? copies.of(task->pattern)
                     : copies.with_planes(task->pattern, job.level_bytes, kernel == WIDE_REAL);
             job.mask = copy.mask;
-            for (uint32_t index = 0; index < job.channel_count && !lane->lane.error.code; index++)
-                *channel++ = {task->scene->channels[index],
-                              copy.planes ? copy.planes + index * size * job.level_bytes : nullptr,
-                              copy.samples + index * size * sample_traits[job.type].size,
-                              task->pattern->channels[index],
-                              kernel == WIDE_REAL ? copy.stepped[index] : pivoted_sums{}};
+            for (uint32_t index = 0; index < job.channel_count && !lane->lane.error.code;
+                 index++, channel++) {
+                *channel = {task->scene->channels[index], copy.planes + index * copy.channel_bytes,
+                            copy.samples + index * size * sample_traits[job.type].size,
+                            task->pattern->channels[index]};
+                channel->record_rank = -INFINITY;
+                if (kernel == WIDE_REAL)
+                    memcpy(channel->stepped, copy.stepped + index * GRADES,
+                           sizeof channel->stepped);
+            }
         }
     }
 
     void add(Kernel kernel, size_t first, uint32_t pattern_count) {
         const search_task &task = tasks[first];
         const pattern &source = *task.pattern;
-        Section section = largest_section(source, kernel == PACKED, lane->gpu->shared_bytes);
+        size_t shelf_bytes = kernel <= NARROW_RGB ? SHELF_BYTES : 0;
+        Section section =
+            largest_section(source, kernel == PACKED, lane->gpu->shared_bytes - shelf_bytes);
+        size_t section_bytes =
+            kernel == ABSOLUTE ? 0 : round_up(section.shared_bytes(kernel == PACKED), 16);
         Job job = {};
         job.map = map_of(first);
         job.least_rank = job.map ? rank_of(source, maps[first].threshold) : INFINITY;
@@ -170,12 +179,14 @@ class Searcher {
         job.method = source.method;
         job.type = source.type;
         job.level_bytes = LESSER(sample_traits[source.type].size, 4);
+        job.doubles_are_exact = doubles_are_exact(&source);
         job.pattern_count = pattern_count;
         job.channel_count = source.channel_count;
         job.scene_width = task.scene->width;
         job.width = source.width, job.height = source.height;
         job.count = source.count, job.first = source.first;
         job.section_width = section.width, job.section_height = section.height;
+        job.shelf_offset = (uint32_t)(section_bytes / 16);
         job.tile_width = kernel == ABSOLUTE ? ABSOLUTE_TILE_SIDE : TILE_WIDTH;
         job.tile_height = kernel == ABSOLUTE ? ABSOLUTE_TILE_SIDE : TILE_HEIGHT;
         job.tiles_across = (uint32_t)divide_up(task.positions.width, job.tile_width);
@@ -201,9 +212,8 @@ class Searcher {
             for (uint32_t index = 0; index < pattern_count; index++)
                 slice.claims.add(lane, {tasks + first + index, job.hits + index * job.tile_count,
                                         job.tile_count});
-            if (kernel != ABSOLUTE)
-                slice.shared_bytes[kernel] =
-                    GREATER(slice.shared_bytes[kernel], section.shared_bytes(kernel == PACKED));
+            slice.shared_bytes[kernel] =
+                GREATER(slice.shared_bytes[kernel], section_bytes + shelf_bytes);
             slice.blocks[kernel] += job.tile_count;
             slice.hit_count += job.tile_count * pattern_count;
             slice.work += work * job.tile_count;
@@ -244,6 +254,12 @@ cudaError_t cuda_prepare_kernels(size_t shared_bytes) {
         status = cudaFuncSetAttribute(entry_of(kernel), cudaFuncAttributeMaxDynamicSharedMemorySize,
                                       (int)shared_bytes);
     return status;
+}
+
+int cuda_kernel_generation(void) {
+    cudaFuncAttributes attributes = {};
+    cudaFuncGetAttributes(&attributes, packed_kernel());
+    return attributes.ptxVersion;
 }
 
 bool search_into(cuda_lane *lane, search_task *tasks, size_t count, const MapRequest *maps) {

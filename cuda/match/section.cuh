@@ -23,7 +23,7 @@ struct Section {
     // An odd pitch, and a step after every eighth row, spread over the banks both eight
     // neighbouring rows and eight rows that are eight apart.
     __host__ __device__ uint32_t row_offset(uint32_t row) const {
-        return (row * ((TILE_WIDTH / 16 - 1 + chunks()) | 1) + row / 8) * 16;
+        return row * (16 * ((TILE_WIDTH / 16 - 1 + chunks()) | 1)) + 2 * (row & ~7U);
     }
     __host__ __device__ uint32_t scene_bytes() const {
         return row_offset(TILE_HEIGHT + 2 * pairs());
@@ -72,25 +72,26 @@ __device__ void for_each_section(const Job &job, Visit visit) {
     }
 }
 
-// Shares out the cells of a grid among the block. A thread calls `load(column, row)` for several
-// cells, so that the loads are in flight together, and then `store(column, row, loaded)` for each.
+// Shares out the cells of a grid, at most THREADS wide, among the block. A thread keeps to one
+// column. It calls `load(column, row)` for several rows, so that the loads are in flight together,
+// and then `store(column, row, loaded)` for each.
 template <int DEPTH, class Load, class Store>
 __device__ void copy_cells(uint32_t columns, uint32_t rows, Load load, Store store) {
-    uint32_t cells = columns * rows, inverse = (1U << 31) / columns + 1;
+    uint32_t apart = (uint32_t)__fdividef(THREADS + 0.5F, (float)columns);
+    uint32_t first = (uint32_t)__fdividef(threadIdx.x + 0.5F, (float)columns),
+             column = threadIdx.x - first * columns;
+    if (first >= apart)
+        return;
 #pragma unroll 1
-    for (uint32_t first = threadIdx.x; first < cells; first += DEPTH * THREADS) {
+    for (; first < rows; first += DEPTH * apart) {
         decltype(load(0, 0)) loaded[DEPTH];
 #pragma unroll
-        for (int step = 0; step < DEPTH; step++) {
-            uint32_t cell = min(first + step * THREADS, cells - 1),
-                     row = __umulhi(2 * cell, inverse);
-            loaded[step] = load(cell - row * columns, row);
-        }
+        for (int step = 0; step < DEPTH; step++)
+            loaded[step] = load(column, min(first + step * apart, rows - 1));
 #pragma unroll
         for (int step = 0; step < DEPTH; step++) {
-            uint32_t cell = first + step * THREADS, row = __umulhi(2 * cell, inverse);
-            if (cell < cells)
-                store(cell - row * columns, row, loaded[step]);
+            if (first + step * apart < rows)
+                store(column, first + step * apart, loaded[step]);
         }
     }
 }
@@ -107,7 +108,18 @@ struct BytePlane {
         constexpr int SIZE = Vector<T>::SIZE;
         uint32_t flip = STEPPED ? 0 : levels.flip;
         uint32_t words[4] = {vector.x ^ flip, vector.y ^ flip, vector.z ^ flip, vector.w ^ flip};
-        if (sizeof(T) > 1 || squared) {
+        if (sizeof(T) == 1 && squared) {
+            // A byte moved up by 8 bits has its square moved up by 16, beside its neighbour's.
+            auto square = [](uint32_t word, uint32_t selector) {
+                uint32_t picked = __byte_perm(word, 0, selector);
+                return picked * picked;
+            };
+#pragma unroll
+            for (uint32_t &word : words)
+                word = __byte_perm(square(word, 0x4440) + square(word, 0x4414),
+                                   square(word, 0x4442) + square(word, 0x4434),
+                                   0x6420 + byte * 0x1111);
+        } else if (sizeof(T) > 1) {
             uint32_t wide[SIZE], selector = byte % 4 * 0x11 + 0x40;
 #pragma unroll
             for (int index = 0; index < SIZE; index++) {
@@ -134,14 +146,20 @@ struct BytePlane {
         constexpr uint32_t SIZE = Vector<T>::SIZE;
         const T *origin = site.scene<T>(channel, section.x, section.y);
         uint32_t pitch = site.job.scene_width;
-        copy_cells<4>((site.tile.width + section.width + SIZE - 2) / SIZE,
-                      site.tile.height + section.height - 1,
-                      [&](uint32_t column, uint32_t row) {
-                          return load_vector(origin + (row * pitch + column * SIZE));
-                      },
-                      [&](uint32_t column, uint32_t row, uint4 vector) {
-                          store<T, STEPPED>(vector, section.scene_row(row) + column * SIZE);
-                      });
+        auto copy = [&](auto load) {
+            copy_cells<4>((site.tile.width + section.width + SIZE - 2) / SIZE,
+                          site.tile.height + section.height - 1,
+                          [&](uint32_t column, uint32_t row) {
+                              return load(origin + (row * pitch + column * SIZE));
+                          },
+                          [&](uint32_t column, uint32_t row, uint4 vector) {
+                              store<T, STEPPED>(vector, section.scene_row(row) + column * SIZE);
+                          });
+        };
+        if ((uintptr_t)origin % 16 || pitch % SIZE)
+            copy([](const T *first) { return load_vector(first); });
+        else
+            copy([](const T *first) { return __ldg(reinterpret_cast<const uint4 *>(first)); });
     }
 
     // For integers of up to `WIDEST` bytes, whose levels are their bits.
