@@ -12,6 +12,14 @@ const struct endpoint *const endpoints[] = {
     &compare_endpoint, &match_endpoint,     &analyze_endpoint, NULL,
 };
 
+static const struct parameter storing_parameters[] = {
+    {"ttl", parse_number, offsetof(struct request, ttl), .low = 0.001, .high = LONGEST_TTL},
+    {0},
+};
+
+const struct endpoint storing_endpoint = {"images", .parameters = storing_parameters,
+                                          .stores = true};
+
 _Static_assert(COUNT_OF(endpoints) <= MAX_STEPS, "analyze must be able to run every operation");
 
 const struct endpoint *endpoint_named(const char *name) {

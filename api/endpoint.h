@@ -28,6 +28,7 @@ struct endpoint {
     const void *defaults; // The options before any parameter is read; NULL for zeros.
     size_t options_size;
     unsigned roles; // A bit for each role that it takes besides images and masks.
+    bool stores;    // It stores its images and measures nothing. Its parameters are the request's.
     bool unmasked;  // It has no use for mask, alpha and nodata.
 
     // Checks what no single parameter can, and points the options to parts. May be NULL.
@@ -44,12 +45,16 @@ struct endpoint {
 // Ends with NULL.
 extern const struct endpoint *const endpoints[];
 
+// POST /v1/images, which is no operation. Its index is the one after theirs.
+extern const struct endpoint storing_endpoint;
+enum { DEFAULT_TTL = 3600, LONGEST_TTL = 365 * 86400 };
+
 // Or NULL.
 const struct endpoint *endpoint_named(const char *name);
 
 size_t endpoint_index(const struct endpoint *endpoint);
 
 // The parameters that all operations share. Their offsets are into `struct request`.
-extern const struct parameter input_parameters[], masking_parameters[];
+extern const struct parameter decoding_parameters[], selecting_parameters[], masking_parameters[];
 
 #endif

@@ -53,10 +53,14 @@ static bool parse_nodata(const struct argument *argument) {
     return none || read_number(argument->text, &selection->nodata) || argument_refuse(argument);
 }
 
-const struct parameter input_parameters[] = {
+const struct parameter selecting_parameters[] = {
     {"roi", parse_roi, IN_REQUEST(query.selection.roi), 0, UINT32_MAX,
      .expected = "four whole numbers x,y,width,height, none negative and the sides not 0"},
     {"color", parse_switch, IN_REQUEST(query.selection.gray), .choices = CHOICES("keep", "gray")},
+    {0},
+};
+
+const struct parameter decoding_parameters[] = {
     {"orientation", parse_switch, IN_REQUEST(decoding.keep_stored_orientation),
      .choices = CHOICES("upright", "stored")},
     {"jpeg", parse_switch, IN_REQUEST(decoding.leave_jpeg), .choices = CHOICES("exact", "fast")},

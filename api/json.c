@@ -4,10 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum {
-    UNCHARGED_BYTES = 16 << 10, // Most replies stay below this, and never take the pool's lock.
-    NODE_BYTES = sizeof(cJSON) + 80, // With its text, in the tree and once printed.
-};
+enum { NODE_BYTES = sizeof(cJSON) + 80 }; // With its text, in the tree and once printed.
 
 static bool exceeds_room(struct writer *writer, size_t bytes) {
     const struct reply_room *room = writer->room;
@@ -27,6 +24,11 @@ static bool count_length(struct writer *writer, size_t bytes) {
 
 static bool hold(struct writer *writer, size_t bytes) {
     writer->needed += bytes;
+    if (writer->room && !writer->has_lock && writer->needed > writer->room->limit / 8) {
+        pthread_mutex_lock(&writer->room->lock);
+        writer->has_lock = true;
+        exceeds_room(writer, 0);
+    }
     if (writer->room && !writer->error.code && writer->needed > writer->held + UNCHARGED_BYTES &&
         pool_charge(writer->room->pool, writer->needed - writer->held, &writer->error))
         writer->held = writer->needed;
@@ -45,6 +47,8 @@ void writer_close(struct writer *writer, struct text text) {
     else if (!pool_charge(room->pool, kept - writer->held, &writer->error))
         kept = writer->held;
     room->held += kept;
+    if (writer->has_lock)
+        pthread_mutex_unlock(&room->lock);
 }
 
 static cJSON *add(struct writer *writer, cJSON *parent, const char *key, cJSON *node) {

@@ -4,16 +4,21 @@
 #define PIXGAUGE_API_JSON_H
 
 #include <cjson/cJSON.h>
+#include <pthread.h>
 #include <stdatomic.h>
 
 #include "api/number.h"
 #include "compute/base/pool.h"
 #include "compute/ops/quantity.h"
 
+// Most replies stay below this, and never take the pool's lock.
+enum { UNCHARGED_BYTES = 16 << 10 };
+
 // The size limit and the memory of one reply, whose parts several threads may be writing.
 struct reply_room {
     size_t limit;
     struct pool *pool;
+    pthread_mutex_t lock; // Huge parts are written in turn, or they would starve each other.
     atomic_size_t used;
     atomic_size_t held; // Charged to the pool for the parts that are finished.
 };
@@ -23,6 +28,7 @@ struct writer {
     struct error error;
     size_t charged;      // The long arrays, which count against the limit as they are made.
     size_t needed, held; // The memory that it uses, and what the pool has been charged for that.
+    bool has_lock;
 };
 
 // Bytes from malloc.

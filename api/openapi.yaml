@@ -17,6 +17,7 @@ servers:
 security: [{key: []}, {}]
 tags:
   - {name: Operations, description: Measure images.}
+  - {name: Store, description: "Keep images, and follow jobs."}
   - {name: Service, description: Ask about the daemon.}
 
 paths:
@@ -39,9 +40,13 @@ paths:
         - $ref: '#/components/parameters/channels'
         - $ref: '#/components/parameters/dtype'
         - $ref: '#/components/parameters/stride'
+        - $ref: '#/components/parameters/image_id'
+        - $ref: '#/components/parameters/mask_id'
+        - $ref: '#/components/parameters/Prefer'
       requestBody: {$ref: '#/components/requestBodies/Reduce'}
       responses:
         '200': {$ref: '#/components/responses/Results'}
+        '202': {$ref: '#/components/responses/Accepted'}
         4XX: {$ref: '#/components/responses/Problem'}
         5XX: {$ref: '#/components/responses/Problem'}
 
@@ -68,9 +73,13 @@ paths:
         - $ref: '#/components/parameters/channels'
         - $ref: '#/components/parameters/dtype'
         - $ref: '#/components/parameters/stride'
+        - $ref: '#/components/parameters/image_id'
+        - $ref: '#/components/parameters/mask_id'
+        - $ref: '#/components/parameters/Prefer'
       requestBody: {$ref: '#/components/requestBodies/Reduce'}
       responses:
         '200': {$ref: '#/components/responses/Results'}
+        '202': {$ref: '#/components/responses/Accepted'}
         4XX: {$ref: '#/components/responses/Problem'}
         5XX: {$ref: '#/components/responses/Problem'}
 
@@ -93,9 +102,13 @@ paths:
         - $ref: '#/components/parameters/channels'
         - $ref: '#/components/parameters/dtype'
         - $ref: '#/components/parameters/stride'
+        - $ref: '#/components/parameters/image_id'
+        - $ref: '#/components/parameters/mask_id'
+        - $ref: '#/components/parameters/Prefer'
       requestBody: {$ref: '#/components/requestBodies/Reduce'}
       responses:
         '200': {$ref: '#/components/responses/Results'}
+        '202': {$ref: '#/components/responses/Accepted'}
         4XX: {$ref: '#/components/responses/Problem'}
         5XX: {$ref: '#/components/responses/Problem'}
 
@@ -119,9 +132,13 @@ paths:
         - $ref: '#/components/parameters/channels'
         - $ref: '#/components/parameters/dtype'
         - $ref: '#/components/parameters/stride'
+        - $ref: '#/components/parameters/image_id'
+        - $ref: '#/components/parameters/mask_id'
+        - $ref: '#/components/parameters/Prefer'
       requestBody: {$ref: '#/components/requestBodies/Reduce'}
       responses:
         '200': {$ref: '#/components/responses/Results'}
+        '202': {$ref: '#/components/responses/Accepted'}
         4XX: {$ref: '#/components/responses/Problem'}
         5XX: {$ref: '#/components/responses/Problem'}
 
@@ -145,9 +162,14 @@ paths:
         - $ref: '#/components/parameters/channels'
         - $ref: '#/components/parameters/dtype'
         - $ref: '#/components/parameters/stride'
+        - $ref: '#/components/parameters/image_id'
+        - $ref: '#/components/parameters/mask_id'
+        - $ref: '#/components/parameters/reference_id'
+        - $ref: '#/components/parameters/Prefer'
       requestBody: {$ref: '#/components/requestBodies/Compare'}
       responses:
         '200': {$ref: '#/components/responses/Results'}
+        '202': {$ref: '#/components/responses/Accepted'}
         4XX: {$ref: '#/components/responses/Problem'}
         5XX: {$ref: '#/components/responses/Problem'}
 
@@ -178,9 +200,14 @@ paths:
         - $ref: '#/components/parameters/channels'
         - $ref: '#/components/parameters/dtype'
         - $ref: '#/components/parameters/stride'
+        - $ref: '#/components/parameters/image_id'
+        - $ref: '#/components/parameters/template_id'
+        - $ref: '#/components/parameters/template_mask_id'
+        - $ref: '#/components/parameters/Prefer'
       requestBody: {$ref: '#/components/requestBodies/Match'}
       responses:
         '200': {$ref: '#/components/responses/Matches'}
+        '202': {$ref: '#/components/responses/Accepted'}
         4XX: {$ref: '#/components/responses/Problem'}
         5XX: {$ref: '#/components/responses/Problem'}
 
@@ -226,9 +253,90 @@ paths:
         - $ref: '#/components/parameters/channels'
         - $ref: '#/components/parameters/dtype'
         - $ref: '#/components/parameters/stride'
+        - $ref: '#/components/parameters/image_id'
+        - $ref: '#/components/parameters/mask_id'
+        - $ref: '#/components/parameters/reference_id'
+        - $ref: '#/components/parameters/template_id'
+        - $ref: '#/components/parameters/template_mask_id'
+        - $ref: '#/components/parameters/Prefer'
       requestBody: {$ref: '#/components/requestBodies/Analyze'}
       responses:
         '200': {$ref: '#/components/responses/Results'}
+        '202': {$ref: '#/components/responses/Accepted'}
+        4XX: {$ref: '#/components/responses/Problem'}
+        5XX: {$ref: '#/components/responses/Problem'}
+
+  /v1/images:
+    post:
+      operationId: storeImages
+      tags: [Store]
+      summary: Decode images and keep them, for the parameters that end in `_id`
+      parameters:
+        - $ref: '#/components/parameters/ttl'
+        - $ref: '#/components/parameters/orientation'
+        - $ref: '#/components/parameters/jpeg'
+        - $ref: '#/components/parameters/page'
+        - $ref: '#/components/parameters/width'
+        - $ref: '#/components/parameters/height'
+        - $ref: '#/components/parameters/channels'
+        - $ref: '#/components/parameters/dtype'
+        - $ref: '#/components/parameters/stride'
+      requestBody: {$ref: '#/components/requestBodies/Store'}
+      responses:
+        '201':
+          description: A result for each image, in the order sent.
+          headers:
+            Location:
+              description: The path of the image, if there is only one.
+              schema: {type: string}
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/StoredImages'}
+        4XX: {$ref: '#/components/responses/Problem'}
+        5XX: {$ref: '#/components/responses/Problem'}
+
+  /v1/images/{id}:
+    parameters:
+      - $ref: '#/components/parameters/id'
+    get:
+      operationId: describeImage
+      tags: [Store]
+      summary: What a stored image is and when it expires, without renewing it
+      responses:
+        '200':
+          description: The image is stored.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/StoredImage'}
+        4XX: {$ref: '#/components/responses/Problem'}
+        5XX: {$ref: '#/components/responses/Problem'}
+    delete:
+      operationId: deleteImage
+      tags: [Store]
+      summary: Delete a stored image; requests and jobs that are using it go on
+      responses:
+        '204':
+          description: It is deleted.
+        4XX: {$ref: '#/components/responses/Problem'}
+        5XX: {$ref: '#/components/responses/Problem'}
+
+  /v1/jobs/{id}:
+    parameters:
+      - $ref: '#/components/parameters/id'
+    get:
+      operationId: getJob
+      tags: [Store]
+      summary: A job's status, progress and outcome
+      responses:
+        '200': {$ref: '#/components/responses/Job'}
+        4XX: {$ref: '#/components/responses/Problem'}
+        5XX: {$ref: '#/components/responses/Problem'}
+    delete:
+      operationId: cancelJob
+      tags: [Store]
+      summary: Cancel a job, unless it has ended
+      responses:
+        '200': {$ref: '#/components/responses/Job'}
         4XX: {$ref: '#/components/responses/Problem'}
         5XX: {$ref: '#/components/responses/Problem'}
 
@@ -383,6 +491,49 @@ components:
         oneOf:
           - {type: number}
           - {type: string, enum: [none]}
+    image_id:
+      name: image_id
+      in: query
+      description: Stored images, which follow the uploaded ones.
+      explode: false
+      schema: {type: array, items: {$ref: '#/components/schemas/Id'}, minItems: 1, maxItems: 10000}
+    template_id:
+      name: template_id
+      in: query
+      description: Stored images as templates, which follow the uploaded ones.
+      explode: false
+      schema: {type: array, items: {$ref: '#/components/schemas/Id'}, minItems: 1, maxItems: 4096}
+    template_mask_id:
+      name: template_mask_id
+      in: query
+      description: Stored images as templates' masks, which follow the uploaded ones.
+      explode: false
+      schema: {type: array, items: {$ref: '#/components/schemas/Id'}, minItems: 1, maxItems: 4096}
+    mask_id:
+      name: mask_id
+      in: query
+      description: A stored image as the mask.
+      schema: {$ref: '#/components/schemas/Id'}
+    reference_id:
+      name: reference_id
+      in: query
+      description: A stored image as the reference.
+      schema: {$ref: '#/components/schemas/Id'}
+    ttl:
+      name: ttl
+      in: query
+      description: Seconds that each image is kept after its last use.
+      schema: {type: number, minimum: 0.001, maximum: 31536000, default: 3600}
+    id:
+      name: id
+      in: path
+      required: true
+      schema: {$ref: '#/components/schemas/Id'}
+    Prefer:
+      name: Prefer
+      in: header
+      description: With `respond-async`, the answer is 202 and the work becomes a job.
+      schema: {type: string}
     ops:
       name: ops
       in: query
@@ -537,6 +688,21 @@ components:
               image: {$ref: '#/components/schemas/EncodedFiles'}
               mask: {$ref: '#/components/schemas/EncodedFile'}
           example: {image: UDIgMyAyIDI1NSAzIDkgNCAxIDAgOQo=}
+    Store:
+      content:
+        application/octet-stream:
+          schema: {$ref: '#/components/schemas/File'}
+        multipart/form-data:
+          schema:
+            type: object
+            properties:
+              image: {$ref: '#/components/schemas/Files'}
+        application/json:
+          schema:
+            type: object
+            properties:
+              image: {$ref: '#/components/schemas/EncodedFiles'}
+          example: {image: UDIgMyAyIDI1NSAzIDkgNCAxIDAgOQo=}
     Compare:
       content:
         multipart/form-data:
@@ -642,6 +808,20 @@ components:
             failed: 0
         application/x-npy: {}
         image/png: {}
+    Accepted:
+      description: The work has become a job.
+      headers:
+        Location:
+          description: The path of the job.
+          schema: {type: string}
+      content:
+        application/json:
+          schema: {$ref: '#/components/schemas/Job'}
+    Job:
+      description: The job as it is now.
+      content:
+        application/json:
+          schema: {$ref: '#/components/schemas/Job'}
     Ok:
       description: All is well.
       content:
@@ -716,7 +896,7 @@ components:
       type: object
       required: [name]
       properties:
-        name: {type: string, description: "The file's name, or else the image's index."}
+        name: {type: string, description: "The file's name, the id, or else the image's index."}
         image: {$ref: '#/components/schemas/Image'}
         error: {$ref: '#/components/schemas/Problem'}
         minmax: {type: array, items: {$ref: '#/components/schemas/Minmax'}}
@@ -819,12 +999,56 @@ components:
         scale: {type: number}
         angle: {type: number, description: "Degrees, counter-clockwise."}
 
+    Id:
+      type: string
+      pattern: '^[0-9a-f]{32}$'
+    StoredImage:
+      type: object
+      required: [id, image, expires_at]
+      properties:
+        id: {$ref: '#/components/schemas/Id'}
+        image: {$ref: '#/components/schemas/Image'}
+        expires_at: {type: string, format: date-time, description: Unless it is used before then.}
+    StoredImages:
+      type: object
+      required: [results, failed]
+      properties:
+        results:
+          type: array
+          minItems: 1
+          items:
+            description: One image, with `error` or with the other members.
+            type: object
+            required: [name]
+            properties:
+              name: {type: string}
+              id: {$ref: '#/components/schemas/Id'}
+              image: {$ref: '#/components/schemas/Image'}
+              expires_at: {type: string, format: date-time}
+              error: {$ref: '#/components/schemas/Problem'}
+        failed: {$ref: '#/components/schemas/Count'}
+    Job:
+      type: object
+      required: [id, status, done, total]
+      properties:
+        id: {$ref: '#/components/schemas/Id'}
+        status: {type: string, enum: [queued, running, done, failed, cancelled]}
+        done: {type: number, minimum: 0, description: "Images finished, with a fraction for those in progress."}
+        total: {type: integer, minimum: 1, description: The images.}
+        result:
+          description: If it is done, what a plain call answers. A file is a base64 `data:` URI.
+          oneOf:
+            - $ref: '#/components/schemas/Results'
+            - {type: string}
+        error: {$ref: '#/components/schemas/Problem'}
+
     Info:
       type: object
       required: [version, backend, devices, operations, formats, dtypes, limits, work]
       properties:
         version: {type: string}
         backend: {type: string, enum: [cuda, cpu]}
+        store: {type: string, enum: [memory, redis]}
         devices: {type: array, items: {type: string}}
         operations: {type: array, items: {type: string}}
         formats: {type: array, items: {$ref: '#/components/schemas/Format'}}

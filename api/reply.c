@@ -4,6 +4,8 @@
 #include <string.h>
 
 #include "api/problem.h"
+#include "api/times.h"
+#include "compute/base/clock.h"
 
 void tally_failure(struct tally *tally, const struct error *error) {
     if (!tally->failed++)
@@ -22,6 +24,18 @@ static void describe_image(struct writer *writer, cJSON *object, const struct im
         json_integer(writer, object, "pages", image->pages);
 }
 
+void describe_stored(struct writer *writer, cJSON *object, const char *id,
+                     const struct image *image, double seconds_left) {
+    struct timespec now;
+    char expiry[TIME_BYTES];
+    clock_gettime(CLOCK_REALTIME, &now);
+    *print_time(expiry, clock_moment((double)now.tv_sec + (double)now.tv_nsec * 1e-9 +
+                                     seconds_left)) = '\0';
+    json_string(writer, object, "id", id);
+    describe_image(writer, json_object(writer, object, "image"), image);
+    json_string(writer, object, "expires_at", expiry);
+}
+
 static struct answer answer_for(const struct item *item, size_t step, struct writer *writer,
                                 struct tally *tally) {
     tally->succeeded++;
@@ -33,8 +47,12 @@ static struct text write_json(const struct request *request, const struct part *
                               const struct item *item, struct writer *writer, struct tally *tally) {
     cJSON *root = cJSON_CreateObject();
     json_string(writer, root, "name", part->name);
-    if (item->image)
+    if (request->endpoint->stores && !item->error.code) {
+        tally->succeeded++;
+        describe_stored(writer, root, part->id, &part->image, part->seconds_left);
+    } else if (item->image) {
         describe_image(writer, json_object(writer, root, "image"), item->image);
+    }
     if (item->error.code) {
         tally_failure(tally, &item->error);
         problem_write(writer, json_object(writer, root, "error"), &item->error);
@@ -59,6 +77,17 @@ void entry_write(struct entry *entry, const struct request *request, const struc
     entry->is_fatal = writer.error.code;
     if (entry->is_fatal)
         entry->tally.first_failure = writer.error;
+}
+
+bool reply_allocate(struct reply *reply, struct pool *pool, size_t size, struct error *error) {
+    *reply = (struct reply){200, "application/json", {NULL, size}, .pool = pool};
+    if (size > UNCHARGED_BYTES && !pool_charge(pool, size, error))
+        return false;
+    reply->held = size > UNCHARGED_BYTES ? size : 0;
+    if ((reply->body.data = malloc(size)))
+        return true;
+    reply_release(reply);
+    return fail_no_memory(error);
 }
 
 void reply_release(struct reply *reply) {
@@ -94,15 +123,10 @@ static struct reply join_results(const struct entry *entries, size_t count, size
     for (size_t index = 0; index < count; index++)
         size += entries[index].text.size + 1;
     struct error error = {0};
-    struct reply reply = {200, "application/json", .pool = room->pool};
-    if (room->held && pool_charge(room->pool, size, &error))
-        reply.held = size;
-    char *body = reply.body.data = error.code ? NULL : malloc(size);
-    if (!body) {
-        reply_release(&reply);
-        fail_no_memory(&error);
+    struct reply reply;
+    if (!reply_allocate(&reply, room->pool, size, &error))
         return reply_problem(&error);
-    }
+    char *body = reply.body.data;
     char *end = stpcpy(body, "{\"results\":[");
     for (size_t index = 0; index < count; index++)
         end = mempcpy(stpcpy(end, index ? "," : ""), entries[index].text.data,

@@ -10,8 +10,12 @@ struct reply {
     struct text body;     // Empty if there is none, or no memory for an error's.
     enum error_code code; // If it is a problem.
     struct pool *pool;
-    size_t held; // What the pool is charged for the body.
+    size_t held;                  // What the pool is charged for the body.
+    char location[16 + ID_BYTES]; // Or empty.
 };
+
+// A JSON reply with status 200, whose body is yet to be filled.
+bool reply_allocate(struct reply *reply, struct pool *pool, size_t size, struct error *error);
 
 void reply_release(struct reply *reply);
 
@@ -29,6 +33,10 @@ void entry_write(struct entry *entry, const struct request *request, const struc
 
 // Frees the entries' texts, and empties the room.
 struct reply reply_join(struct entry *entries, size_t count, struct reply_room *room);
+
+// Adds the members that tell of a stored image.
+void describe_stored(struct writer *writer, cJSON *object, const char *id,
+                     const struct image *image, double seconds_left);
 
 struct reply reply_problem(const struct error *error);
 struct reply reply_no_memory(void);

@@ -11,6 +11,9 @@ enum { ARENA_BLOCK_BYTES = 8 << 10 };
 
 const char *const role_names[] = {"image", "template", "template_mask", "mask", "reference", NULL};
 
+const char *const id_names[] = {"image_id", "template_id",  "template_mask_id",
+                                "mask_id",  "reference_id", NULL};
+
 static const size_t most_parts[ROLE_COUNT] = {MAX_IMAGES, MAX_TEMPLATES, MAX_TEMPLATES, 1, 1};
 
 void request_open(struct request *request, const struct endpoint *endpoint, struct pool *pool,
@@ -57,6 +60,31 @@ const char *request_field(const struct request *request, const char *name) {
     return NULL;
 }
 
+static bool check_count(struct request *request, enum role role, size_t count) {
+    return count < most_parts[role] ||
+           FAIL(&request->error, count > 1 ? ERROR_TOO_LARGE : ERROR_INVALID_PARAMETER,
+                "A request takes at most %zu of \"%s\". Send the others in another request.", count,
+                role_names[role]);
+}
+
+// Unlike other parameters, these may be repeated. Brackets and quotes are what a JSON array becomes
+// in a form field.
+static bool add_id_field(struct request *request, enum role role, char *text) {
+    struct list *ids = &request->ids[role];
+    size_t before = ids->count;
+    for (char *id, *rest; (id = strtok_r(text, ", \t\r\n[]\"", &rest)); text = NULL) {
+        const char **entry = check_count(request, role, ids->count)
+                                 ? LIST_PUSH(ids, &request->arena, const char *)
+                                 : NULL;
+        if (!entry)
+            return false;
+        *entry = id;
+    }
+    return ids->count > before ||
+           FAIL(&request->error, ERROR_INVALID_PARAMETER,
+                "%s must be one id or more from POST /v1/images, but it is empty.", id_names[role]);
+}
+
 bool request_add_field(struct request *request, struct slice name, struct slice text) {
     struct field field = {copy_trimmed(&request->arena, name.data, LESSER(name.size, 100)), NULL};
     if (!field.name)
@@ -77,6 +105,10 @@ bool request_add_field(struct request *request, struct slice name, struct slice 
         return false;
     // No parameter takes a NUL, and the text before one must not pass for the whole.
     field.text = memchr(text.data, '\0', text.size) ? "(binary data)" : copy;
+    for (enum role role = 0; role < ROLE_COUNT; role++) {
+        if (strcmp(field.name, id_names[role]) == 0 && field.text == copy)
+            return add_id_field(request, role, copy);
+    }
     const char *earlier = request_field(request, field.name);
     if (earlier)
         return strcmp(earlier, field.text) == 0 ||
@@ -93,10 +125,8 @@ bool request_add_field(struct request *request, struct slice name, struct slice 
 bool request_add_part(struct request *request, enum role role, struct slice name,
                       struct slice bytes, bool is_base64) {
     size_t index = request->parts[role].count;
-    if (index == most_parts[role])
-        return FAIL(&request->error, index > 1 ? ERROR_TOO_LARGE : ERROR_INVALID_PARAMETER,
-                    "A request takes at most %zu of \"%s\". Send the others in another request.",
-                    index, role_names[role]);
+    if (!check_count(request, role, index))
+        return false;
     char digits[NUMBER_BYTES];
     if (!name.size)
         name = (struct slice){digits, (size_t)(print_unsigned(digits, index) - digits)};
@@ -107,6 +137,23 @@ bool request_add_part(struct request *request, enum role role, struct slice name
     part->name = memcpy(copy, name.data, LESSER(name.size, MAX_NAME_BYTES));
     part->bytes = bytes;
     part->is_base64 = is_base64;
+    request->upload_count++;
+    return true;
+}
+
+bool request_add_ids(struct request *request) {
+    for (enum role role = 0; role < ROLE_COUNT; role++) {
+        for (size_t index = 0; index < request->ids[role].count; index++) {
+            struct part *part = check_count(request, role, request->parts[role].count)
+                                    ? LIST_PUSH(&request->parts[role], &request->arena, struct part)
+                                    : NULL;
+            if (!part)
+                return false;
+            part->name = ((const char **)request->ids[role].items)[index];
+            part->is_id = true;
+            request->id_count++;
+        }
+    }
     return true;
 }
 
@@ -143,7 +190,7 @@ static bool decode_part(struct part *part, const struct decode_options *options)
 void request_decode(const struct request *request, enum role role, size_t index) {
     struct part *part = request_part(request, role, index);
     struct decode_options options = request->decoding;
-    if (part->is_base64 && !decode_base64(part, options.pool))
+    if (part->is_id || (part->is_base64 && !decode_base64(part, options.pool)))
         return;
     // Only images are raw, and `page` does not concern a mask or template that has just one.
     if (role != ROLE_IMAGE)

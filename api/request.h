@@ -4,6 +4,7 @@
 #ifndef PIXGAUGE_API_REQUEST_H
 #define PIXGAUGE_API_REQUEST_H
 
+#include "api/id.h"
 #include "api/json.h"
 #include "compute/batch.h"
 #include "compute/decode/decode.h"
@@ -17,7 +18,7 @@ enum { MAX_JSON_VALUES = 200000 };
 
 enum role { ROLE_IMAGE, ROLE_TEMPLATE, ROLE_TEMPLATE_MASK, ROLE_MASK, ROLE_REFERENCE, ROLE_COUNT };
 
-extern const char *const role_names[ROLE_COUNT + 1];
+extern const char *const role_names[ROLE_COUNT + 1], *const id_names[ROLE_COUNT + 1];
 
 struct slice {
     const char *data;
@@ -29,12 +30,18 @@ struct field {
 };
 
 struct part {
-    const char *name; // The file's name, or the part's index.
+    const char *name; // The file's name, the id, or the part's index.
     struct slice bytes;
     bool is_base64;
     struct buffer decoded_base64;
     struct image image;
     struct error error;
+
+    bool is_id;   // It names a stored image, which the server finds.
+    void *record; // The server's hold on a stored image.
+    // Of an image that this request has stored.
+    char id[ID_BYTES];
+    double seconds_left;
 };
 
 struct request {
@@ -42,6 +49,8 @@ struct request {
     struct arena arena;
     struct error error;
     struct list fields, parts[ROLE_COUNT];
+    struct list ids[ROLE_COUNT]; // Of text. They become parts after the uploads.
+    size_t upload_count, id_count;
     cJSON *json;
     bool can_leave_jpeg; // The backend `decodes_jpeg`.
     size_t json_bytes;   // Charged to the pool for `json`.
@@ -50,6 +59,7 @@ struct request {
     struct decode_options decoding;
     struct query query;
     const struct endpoint *steps[MAX_STEPS]; // For each of the query's steps.
+    double ttl;                              // Of the images that it stores.
     bool renders;                            // The reply is a file from the endpoint, not JSON.
 };
 
@@ -65,6 +75,9 @@ bool request_add_field(struct request *request, struct slice name, struct slice 
 bool request_add_part(struct request *request, enum role role, struct slice name,
                       struct slice bytes, bool is_base64);
 bool request_add_json(struct request *request, struct slice body);
+
+// Makes parts of the ids. Resolving does that.
+bool request_add_ids(struct request *request);
 
 // The role of this name, or ROLE_COUNT.
 enum role role_named(struct slice name);

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "api/parameter.h"
 #include "api/request.h"
 
 static struct slice slice_of(const char *text) {
@@ -95,7 +96,8 @@ bool request_add_json(struct request *request, struct slice body) {
     const cJSON *member;
     cJSON_ArrayForEach (member, request->json) {
         enum role role = role_named(slice_of(member->string));
-        if (cJSON_IsNull(member))
+        bool is_empty_list = cJSON_IsArray(member) && !member->child;
+        if (cJSON_IsNull(member) || (is_empty_list && find_choice(id_names, member->string) >= 0))
             continue;
         if (role < ROLE_COUNT && roles_seen & 1U << role)
             return FAIL(&request->error, ERROR_MALFORMED_REQUEST,

@@ -12,9 +12,9 @@ struct scope {
 };
 
 struct scopes {
-    struct scope list[MAX_STEPS + 3];
+    struct scope list[MAX_STEPS + 4];
     size_t count;
-    unsigned roles;
+    unsigned roles, id_roles;
 };
 
 static bool parse_operations(const struct argument *argument) {
@@ -56,6 +56,13 @@ static bool read_parameter(struct request *request, const struct parameter *para
 }
 
 static bool open_scopes(struct request *request, struct scopes *scopes) {
+    scopes->roles = 1U << ROLE_IMAGE;
+    scopes->list[scopes->count++] = (struct scope){decoding_parameters, request};
+    if (request->endpoint->stores) {
+        request->ttl = DEFAULT_TTL;
+        scopes->list[scopes->count++] = (struct scope){request->endpoint->parameters, request};
+        return true;
+    }
     request->steps[0] = request->endpoint;
     request->query.step_count = 1;
     if (!request->endpoint->operation) {
@@ -65,7 +72,6 @@ static bool open_scopes(struct request *request, struct scopes *scopes) {
                             listed ? listed : "minmax,histogram,stats"))
             return false;
     }
-    scopes->roles = 1U << ROLE_IMAGE;
     for (size_t step = 0; step < request->query.step_count; step++) {
         const struct endpoint *endpoint = request->steps[step];
         void *options = arena_zeroed(&request->arena, 1, endpoint->options_size);
@@ -77,7 +83,8 @@ static bool open_scopes(struct request *request, struct scopes *scopes) {
         scopes->list[scopes->count++] = (struct scope){endpoint->parameters, options};
         scopes->roles |= endpoint->roles | (endpoint->unmasked ? 0 : 1U << ROLE_MASK);
     }
-    scopes->list[scopes->count++] = (struct scope){input_parameters, request};
+    scopes->id_roles = scopes->roles;
+    scopes->list[scopes->count++] = (struct scope){selecting_parameters, request};
     if (scopes->roles & 1U << ROLE_MASK)
         scopes->list[scopes->count++] = (struct scope){masking_parameters, request};
     return true;
@@ -105,6 +112,9 @@ static bool refuse_name(struct request *request, const struct scopes *scopes, co
         if (scopes->roles & 1U << role &&
             edit_distance(name, role_names[role]) < edit_distance(name, nearest))
             nearest = role_names[role];
+        if (scopes->id_roles & 1U << role &&
+            edit_distance(name, id_names[role]) < edit_distance(name, nearest))
+            nearest = id_names[role];
     }
     for (const struct scope *scope = scopes->list; scope < scopes->list + scopes->count; scope++) {
         for (const struct parameter *row = scope->parameters; row->name; row++) {
@@ -120,8 +130,11 @@ static bool refuse_name(struct request *request, const struct scopes *scopes, co
     return FAIL(&request->error, ERROR_UNKNOWN_PARAMETER,
                 "%s takes no \"%s\"%s. The nearest that it takes is \"%s\".%s",
                 request->endpoint->name, name,
-                request->endpoint->operation ? "" : " with these ops", nearest,
-                request->parts[ROLE_IMAGE].count ? "" : " The picture itself is named \"image\".");
+                request->endpoint->operation || request->endpoint->stores ? "" : " with these ops",
+                nearest,
+                request->parts[ROLE_IMAGE].count || request->ids[ROLE_IMAGE].count
+                    ? ""
+                    : " The picture itself is named \"image\".");
 }
 
 static bool read_field(struct request *request, const struct scopes *scopes,
@@ -165,8 +178,10 @@ bool request_resolve(struct request *request) {
     for (enum role role = 0; role < ROLE_COUNT; role++) {
         if (request->parts[role].count && !(scopes.roles & 1U << role))
             return refuse_name(request, &scopes, role_names[role]);
+        if (request->ids[role].count && !(scopes.id_roles & 1U << role))
+            return refuse_name(request, &scopes, id_names[role]);
     }
-    if (!check_raw_layout(request))
+    if (!check_raw_layout(request) || !request_add_ids(request))
         return false;
     if (!request->parts[ROLE_IMAGE].count)
         return FAIL(&request->error, ERROR_MISSING_IMAGE,

@@ -5,7 +5,7 @@ target_link_libraries(base PUBLIC Threads::Threads m)
 add_subdirectory(decode)
 
 file(GLOB sources CONFIGURE_DEPENDS rules/*.c ops/*.c match/*.c)
-add_library(compute STATIC batch.c planes.c survey.c ${sources})
+add_library(compute STATIC batch.c planes.c residents.c survey.c ${sources})
 target_link_libraries(compute PUBLIC base)
 
 add_subdirectory(cpu)

@@ -3,8 +3,8 @@
 //
 // A backend may be shared between threads. A lane is one thread's way into it: on a GPU, a stream.
 // Everything that a lane hands out lives until its `reset`. A function that fails returns false or
-// NULL and leaves the reason in the lane's `error`; from then on only `reset` and `close` are
-// valid.
+// NULL and leaves the reason in the lane's `error`; from then on only `finish`, `reset` and `close`
+// are valid.
 #ifndef PIXGAUGE_BACKEND_H
 #define PIXGAUGE_BACKEND_H
 
@@ -134,6 +134,7 @@ struct lane {
     struct arena host;      // For tables and results; anyone who holds the lane may allocate here.
     size_t plane_alignment; // Uploaded samples that are not aligned to this are no plane.
     struct watch *watch;    // Or NULL.
+    struct residents *residents; // Or NULL.
 };
 
 // For threads that help a lane, to skip their slices. Once false, it stays false for this work.
@@ -160,6 +161,9 @@ struct lane_functions {
     void *(*allocate)(struct lane *lane, size_t bytes);
     // Makes host bytes readable by the backend, as a plane too. They must stay until `reset`.
     const void *(*upload)(struct lane *lane, const void *host, size_t bytes);
+    // Copies into a buffer of the device pool, and returns when any lane can read it. NULL if there
+    // is no such pool.
+    bool (*place)(struct lane *lane, void *device, const void *host, size_t bytes);
     // NULL unless the backend `decodes_jpeg`.
     bool (*jpegs)(struct lane *lane, const struct jpeg_task *tasks, size_t count);
     bool (*extract)(struct lane *lane, const struct extract_task *tasks, size_t count);

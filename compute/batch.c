@@ -1,6 +1,7 @@
 #include "compute/batch.h"
 
 #include "compute/planes.h"
+#include "compute/residents.h"
 #include "compute/survey.h"
 
 struct planned_task {
@@ -63,9 +64,14 @@ static bool attempt(struct lane *lane, struct item **items, size_t count) {
         lane->watch->begin(lane->watch, items, count);
     for (size_t index = 0; index < count && lane_proceed(lane); index++)
         plan_item(&batch, items[index], &plan);
-    return !lane->error.code && planes_ingest(&batch) && survey_run(&batch) &&
-           run_operations(lane, plan.items, plan.count) &&
-           (!lane->call->finish || lane->call->finish(lane));
+    bool is_done = !lane->error.code && planes_ingest(&batch) && survey_run(&batch) &&
+                   run_operations(lane, plan.items, plan.count);
+    // Even after a failure, the device must be done with its copies before they can be evicted.
+    if (lane->call->finish && !lane->call->finish(lane))
+        is_done = false;
+    for (size_t index = 0; index < batch.residents.count; index++)
+        residents_give_back(lane->residents, ((struct resident **)batch.residents.items)[index]);
+    return is_done;
 }
 
 void batch_measure(struct lane *lane, struct item **items, size_t count,

@@ -55,7 +55,7 @@ struct task {
 
 struct batch {
     struct lane *lane;
-    struct list uploads, jpegs, extractions, exclusions, channels;
+    struct list uploads, residents, jpegs, extractions, exclusions, channels;
 };
 
 // A task's own fault goes to its item's error. A function returns false after any error, be it

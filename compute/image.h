@@ -29,6 +29,7 @@ struct image {
     // its interleaved rows with no gaps.
     const uint8_t *jpeg;
     size_t jpeg_size;
+    struct resident *residents; // For each device, if the image lives long enough to stay there.
 };
 
 struct rectangle {

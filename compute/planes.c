@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "compute/residents.h"
 #include "compute/survey.h"
 
 // Uploads that are remembered, so that the channels of an image, and the mask and reference that
@@ -34,10 +35,30 @@ static const uint8_t *upload_once(struct batch *batch, const uint8_t *host, size
     return known.copy;
 }
 
+// The device's own copy of the image, or NULL.
+static const uint8_t *find_resident(struct batch *batch, const struct image *image) {
+    struct lane *lane = batch->lane;
+    if (!image->residents || !lane->residents)
+        return NULL;
+    struct resident **borrowed = batch->residents.items;
+    size_t count = batch->residents.count;
+    if (count && borrowed[count - 1] == &image->residents[lane->residents->device])
+        return borrowed[count - 1]->copy.data;
+    struct resident **entry = LIST_PUSH(&batch->residents, &lane->host, struct resident *);
+    if (!entry)
+        return NULL;
+    *entry = residents_borrow(lane->residents, lane, image);
+    batch->residents.count -= !*entry;
+    return *entry ? (*entry)->copy.data : NULL;
+}
+
 // Uploads the bytes that `region` spans, and returns where its first pixel is in the copy.
 static const uint8_t *upload_region(struct batch *batch, const struct image *image,
                                     struct rectangle region) {
     const uint8_t *corner = image->origin + region.x * image->x_step + region.y * image->y_step;
+    const uint8_t *resident = find_resident(batch, image);
+    if (resident)
+        return resident + (corner - image->origin);
     ptrdiff_t reaches[] = {(region.width - 1) * image->x_step, (region.height - 1) * image->y_step,
                            (image->channels - 1) * image->channel_step};
     ptrdiff_t before = 0, bytes = sample_traits[image->type].size;

@@ -139,6 +139,12 @@ static const void *upload(struct lane *base, const void *host, size_t bytes) {
                : NULL;
 }
 
+static bool place(struct lane *base, void *device, const void *host, size_t bytes) {
+    struct cuda_lane *lane = cuda_lane_of(base);
+    lane_check(lane, cudaMemcpyAsync(device, host, bytes, cudaMemcpyHostToDevice, lane->stream));
+    return lane_wait(lane);
+}
+
 // Blocks of a preferred stream's kernels start before those of other kernels that still wait.
 static bool prefer(struct lane *base) {
     struct cuda_lane *lane = cuda_lane_of(base);
@@ -176,6 +182,7 @@ static void close_lane(struct lane *lane) {
 static const struct lane_functions functions = {
     .allocate = allocate,
     .upload = upload,
+    .place = place,
     .jpegs = cuda_jpegs,
     .extract = cuda_extract,
     .exclude = cuda_exclude,

@@ -30,7 +30,7 @@ install_python_tools() {
 
 install_build_packages() {
     install_packages build-essential cmake ninja-build pkg-config \
-        libmicrohttpd-dev libcjson-dev nettle-dev \
+        libmicrohttpd-dev libcjson-dev libhiredis-dev nettle-dev \
         libpng-dev libjpeg-dev libtiff-dev libwebp-dev libdeflate-dev libexif-dev
 }
 

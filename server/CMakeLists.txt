@@ -1,9 +1,10 @@
 pkg_check_modules(HTTP REQUIRED IMPORTED_TARGET libmicrohttpd)
+pkg_check_modules(REDIS REQUIRED IMPORTED_TARGET hiredis)
 
-file(GLOB sources CONFIGURE_DEPENDS *.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c store/*.c)
 list(FILTER sources EXCLUDE REGEX "/main\\.c$")
 add_library(server STATIC ${sources})
-target_link_libraries(server PUBLIC api cpu PkgConfig::HTTP)
+target_link_libraries(server PUBLIC api cpu PkgConfig::HTTP PkgConfig::REDIS)
 target_compile_definitions(server PUBLIC PIXGAUGE_VERSION="${PROJECT_VERSION}")
 
 # The assembler reads these files, unseen by the compiler and by ccache. Their digest in the source

@@ -3,7 +3,12 @@
 #include <stdlib.h>
 
 #include "compute/base/clock.h"
+#include "server/images.h"
+#include "server/jobs.h"
 #include "server/pipeline.h"
+
+// Reading a body up to this size takes less than a change of threads.
+enum { SHORT_BODY_BYTES = 2048 };
 
 struct call *call_create(struct service *service, const struct endpoint *endpoint,
                          void (*answered)(void *owner), void *owner) {
@@ -31,6 +36,7 @@ void call_drop_body(struct call *call) {
 }
 
 static void release_input(struct call *call) {
+    images_release(&call->request);
     request_close(&call->request);
     call_drop_body(call);
 }
@@ -40,82 +46,179 @@ void call_release(struct call *call) {
         return;
     release_input(call);
     reply_release(&call->reply);
+    job_free(call->job);
     if (call->is_admitted)
         service_leave(call->service);
     free(call);
 }
 
-void call_stop(struct call *call, const struct error *error) {
-    if (atomic_exchange(&call->is_answered, true))
-        return;
-    double seconds = clock_seconds() - call->started_at;
-    *(call->flow.waiting_since ? &call->timing.queue : &call->timing.compute) = seconds;
-    call->flow.is_stopped = true;
-    call->reply = reply_problem(error);
+// Whoever gets true here gives the answer.
+static bool claim_answer(struct call *call) {
+    return !atomic_exchange(&call->is_answered, true);
+}
+
+static void answer(struct call *call, struct reply reply, struct timing timing) {
+    call->reply = reply;
+    call->timing = timing;
     call->answered(call->owner);
+}
+
+void call_stop(struct call *call, const struct error *error) {
+    if (!claim_answer(call))
+        return;
+    struct timing timing = {0};
+    *(call->flow.waiting_since ? &timing.queue : &timing.compute) =
+        clock_seconds() - call->started_at;
+    call->flow.is_stopped = true;
+    answer(call, reply_problem(error), timing);
+}
+
+void call_fail(struct call *call, const struct error *error) {
+    if (call->job)
+        job_end(call->job, reply_problem(error));
+    else
+        call_stop(call, error);
+}
+
+bool call_detach(struct call *call, struct async_job *job, struct reply reply) {
+    call->references++;
+    call->job = job;
+    call->flow.is_background = true;
+    call->is_admitted = false;
+    service_leave(call->service);
+    gate_leave(&call->body_ticket);
+    if (!claim_answer(call)) {
+        reply_release(&reply);
+        return false;
+    }
+    call->image_count = call->request.parts[ROLE_IMAGE].count;
+    answer(call, reply, (struct timing){.queue = call->queue_seconds});
+    return true;
 }
 
 void call_finish(struct call *call, struct reply reply, struct timing timing) {
     size_t image_count = call->request.parts[ROLE_IMAGE].count;
     release_input(call);
-    if (atomic_exchange(&call->is_answered, true)) {
-        reply_release(&reply);
-    } else {
-        call->reply = reply;
-        call->timing = timing;
-        call->timing.queue += call->queue_seconds;
+    timing.queue += call->queue_seconds;
+    if (call->job) {
+        job_end(call->job, reply);
+    } else if (claim_answer(call)) {
         call->image_count = image_count;
-        call->answered(call->owner);
+        answer(call, reply, timing);
+    } else {
+        reply_release(&reply);
     }
     gate_leave(&call->turn);
     call_release(call);
 }
 
-void call_continue(struct call *call, struct thread_pool *threads,
-                   void (*step)(void *call, size_t unused)) {
-    call->errand = (struct errand){step, call, .count = 1};
+static void run_step(void *context, size_t unused) {
+    struct call *call = context;
+    (void)unused;
+    call->queue_seconds += clock_seconds() - call->flow.waiting_since;
+    call->flow.waiting_since = 0;
+    call->step(call);
+}
+
+static void submit_step(struct call *call, struct thread_pool *threads) {
+    call->errand = (struct errand){run_step, call, .count = 1};
     thread_pool_submit(threads, &call->errand);
 }
 
-static void read_body(struct call *call, bool may_block) {
-    struct request *request = &call->request;
-    call->flow.waiting_since = 0;
-    call->queue_seconds = clock_seconds() - call->started_at;
-    pool_begin_work(call->service->pool, call->body.buffer.capacity,
-                    may_block ? call->service->patience : 0);
-    bool is_valid = !call->flow.is_stopped && body_read(&call->body, call->content_type, request) &&
-                    request_resolve(request);
-    pool_end_work();
-    if (is_valid)
-        pipeline_start(call);
-    else
-        pipeline_refuse(call);
-}
-
-static void read_body_on_decoder(void *call, size_t unused) {
-    (void)unused;
-    read_body(call, true);
+void call_continue(struct call *call, struct thread_pool *threads,
+                   void (*step)(struct call *call)) {
+    call->step = step;
+    call->flow.waiting_since = clock_seconds();
+    submit_step(call, threads);
 }
 
 static void take_turn(void *holder) {
     struct call *call = holder;
-    call_continue(call, call->service->decoders, read_body_on_decoder);
+    submit_step(call, call->service->decoders);
 }
 
-// Raw rows with no gaps are measured where they lie, which is not worth a change of threads.
-static bool needs_no_decoder(const struct call *call) {
+// Runs the step on a decode thread when it is the call's turn; or here, if that is now and the step
+// is quick.
+static void await_turn(struct call *call, void (*step)(struct call *call), bool is_quick) {
+    struct service *service = call->service;
+    call->step = step;
+    call->flow.waiting_since = clock_seconds();
+    call->turn = (struct ticket){1, &call->flow.is_stopped, take_turn, .holder = call};
+    if (!gate_enter(call->job ? &service->job_turns
+                              : service_turns(service, call->request.endpoint),
+                    &call->turn))
+        return;
+    if (is_quick)
+        run_step(call, 0);
+    else
+        take_turn(call);
+}
+
+// Raw rows with no gaps are measured where they lie.
+static bool is_plain_raw(const struct call *call) {
     return body_is_raw_image(call->content_type, &call->request) &&
            !request_field(&call->request, "stride");
 }
 
+static void begin_work(struct call *call) {
+    if (call->job)
+        job_begin(call->job);
+    pipeline_start(call);
+}
+
+static void go_to_work(struct call *call) {
+    const struct request *request = &call->request;
+    if (call->turn.gate)
+        begin_work(call);
+    else
+        await_turn(call, begin_work,
+                   !request->endpoint->stores && (!request->upload_count || is_plain_raw(call)));
+}
+
+static void consult_store(struct call *call) {
+    pool_begin_work(call->service->pool, 0, call->service->patience);
+    bool is_found = images_find(call);
+    pool_end_work();
+    if (is_found && (!call->is_async || jobs_accept(call->service->jobs, call)))
+        go_to_work(call);
+    else
+        pipeline_refuse(call);
+}
+
+static void read_body(struct call *call) {
+    struct service *service = call->service;
+    struct request *request = &call->request;
+    pool_begin_work(service->pool, call->body.buffer.capacity,
+                    call->turn.gate ? service->patience : 0);
+    bool is_valid = !call->flow.is_stopped && body_read(&call->body, call->content_type, request) &&
+                    request_resolve(request);
+    pool_end_work();
+    if (!is_valid) {
+        pipeline_refuse(call);
+    } else if (call->is_async || (request->id_count && service->store->is_remote)) {
+        // It gives up its turn meanwhile, or a silent store would hold up those that need none.
+        gate_leave(&call->turn);
+        call_continue(call, service->store_threads, consult_store);
+    } else {
+        consult_store(call);
+    }
+}
+
+static void serve_id(struct call *call) {
+    pool_begin_work(call->service->pool, 0, call->service->patience);
+    struct reply reply = call->flow.is_stopped
+                             ? (struct reply){0}
+                             : call->serve(call->service, call->id, call->deletes);
+    pool_end_work();
+    call_finish(call, reply, (struct timing){0});
+}
+
 void call_start(struct call *call) {
     call->references++;
-    call->flow.waiting_since = call->started_at;
-    call->turn = (struct ticket){1, &call->flow.is_stopped, take_turn, .holder = call};
-    if (!gate_enter(service_turns(call->service, call->request.endpoint), &call->turn))
-        return;
-    if (needs_no_decoder(call))
-        read_body(call, false);
+    if (call->serve)
+        call_continue(call, call->service->store_threads, serve_id);
+    else if (call->body.size <= SHORT_BODY_BYTES || is_plain_raw(call))
+        read_body(call);
     else
-        take_turn(call);
+        await_turn(call, read_body, false);
 }

@@ -1,5 +1,6 @@
 // One request that needs other threads, from its body to its reply. It moves forward only: it waits
-// its turn, its body is read, and its images go through the pipeline.
+// its turn, its body is read, the store is asked for its ids, and its images go through the
+// pipeline.
 //
 // The owner and the work each hold a reference. So a call can be answered, as at its deadline,
 // while a thread that cannot be interrupted still uses its memory.
@@ -16,6 +17,11 @@ struct call {
     struct body body;
     const char *content_type; // In the request's arena, or NULL.
     struct ticket body_ticket;
+    bool is_async;
+    // For a call about one id, which has no endpoint. It runs on a thread of the store.
+    struct reply (*serve)(struct service *service, const char *id, bool deletes);
+    const char *id; // In the request's arena.
+    bool deletes;
 
     // The owner's from the time of `answered`.
     struct reply reply;
@@ -28,6 +34,9 @@ struct call {
     struct flow flow;
     struct ticket turn;
     struct errand errand;
+    void (*step)(struct call *call);
+    struct reply withheld; // Until a last step is done.
+    struct async_job *job; // Once it has become one.
     double started_at, queue_seconds;
     bool is_admitted;
     atomic_bool is_answered;
@@ -56,8 +65,14 @@ void call_release(struct call *call);
 // For the threads that do the work.
 
 // Runs `step` on one of the threads.
-void call_continue(struct call *call, struct thread_pool *threads,
-                   void (*step)(void *call, size_t unused));
+void call_continue(struct call *call, struct thread_pool *threads, void (*step)(struct call *call));
+
+// As call_stop, but it also ends a job.
+void call_fail(struct call *call, const struct error *error);
+
+// Answers with the reply, and makes the call the job's, which gets a reference. Returns false if
+// the call had been stopped.
+bool call_detach(struct call *call, struct async_job *job, struct reply reply);
 
 // Ends the work. The reply is dropped if the call has been stopped.
 void call_finish(struct call *call, struct reply reply, struct timing timing);

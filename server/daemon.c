@@ -7,6 +7,7 @@
 #include "compute/base/clock.h"
 #include "server/heap.h"
 #include "server/http.h"
+#include "server/jobs.h"
 #include "server/probe.h"
 
 enum { SWEEP_NANOSECONDS = 50000000, TRIM_SECONDS = 10, EXIT_USAGE = 2 };
@@ -53,6 +54,10 @@ static void change_phase(struct supervisor *supervisor, double now, bool is_sign
         return;
     if (service->phase == PHASE_LEAVING) {
         enter(supervisor, PHASE_STOPPING, now + settings->timeout);
+        // Nobody could read their results.
+        if (!service->store->is_remote)
+            jobs_fail_all(service->jobs,
+                          &(struct error){ERROR_OVERLOADED, "The server is stopping."});
         return;
     }
     log_message(service->log, "failing the requests that are still unfinished");
@@ -71,6 +76,8 @@ static bool supervise(struct supervisor *supervisor, const sigset_t *stop_signal
         change_phase(supervisor, now, is_signalled);
         const struct error *verdict = supervisor->verdict.code ? &supervisor->verdict : NULL;
         bool is_busy = http_sweep(supervisor->http, now, verdict) > 0;
+        if (verdict)
+            jobs_fail_all(service->jobs, verdict);
         struct error failure = {0};
         if (!service_sweep(service, now, &failure) && service->phase != PHASE_FAILED) {
             log_message(service->log, "%s", failure.detail);
@@ -78,7 +85,7 @@ static bool supervise(struct supervisor *supervisor, const sigset_t *stop_signal
             enter(supervisor, PHASE_FAILED, now + FAREWELL_SECONDS);
         }
         if (service->phase == PHASE_STOPPING && !is_busy && !service->admitted &&
-            !supervisor->is_trimming)
+            !jobs_count(service->jobs) && !supervisor->is_trimming)
             return true;
         if (verdict && now > supervisor->phase_ends_at)
             return false;

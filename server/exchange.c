@@ -91,7 +91,7 @@ static enum MHD_Result respond(struct exchange *exchange, struct reply reply) {
     headers_add_origin(response, exchange->connection, &exchange->service->access,
                        exchange->is_preflight);
     if (reply.status == MHD_HTTP_METHOD_NOT_ALLOWED)
-        MHD_add_response_header(response, "Allow", route_methods(exchange->route));
+        MHD_add_response_header(response, "Allow", exchange->route->methods);
     if (!client_may_stay(&exchange->client))
         MHD_add_response_header(response, "Connection", "close");
     enum MHD_Result result = MHD_queue_response(exchange->connection, reply.status, response);
@@ -122,7 +122,8 @@ static enum MHD_Result add_argument(void *request, enum MHD_ValueKind kind, cons
                : MHD_NO;
 }
 
-static bool open_call(struct exchange *exchange, const struct endpoint *endpoint) {
+static bool open_call(struct exchange *exchange, const struct endpoint *endpoint, const char *path,
+                      const char *method) {
     struct service *service = exchange->service;
     struct error *error = &exchange->error;
     if ((!exchange->client.is_accepted && !service_check_open(service, error)) ||
@@ -134,6 +135,12 @@ static bool open_call(struct exchange *exchange, const struct endpoint *endpoint
     struct request *request = &call->request;
     const char *type = header(exchange->connection, "Content-Type");
     call->content_type = type ? copy_trimmed(&request->arena, type, strlen(type)) : NULL;
+    call->is_async = endpoint && !endpoint->stores && headers_prefer_async(exchange->connection);
+    if ((call->serve = exchange->route->serve)) {
+        const char *id = path + strlen(exchange->route->path);
+        call->id = copy_trimmed(&request->arena, id, strlen(id));
+        call->deletes = strcmp(method, "DELETE") == 0;
+    }
     MHD_get_connection_values_n(exchange->connection, MHD_GET_ARGUMENT_KIND, add_argument, request);
     if (request->error.code)
         *error = request->error;
@@ -189,21 +196,23 @@ static enum MHD_Result read_headers(struct exchange *exchange, const char *path,
     const struct endpoint *endpoint = NULL;
     const char *length = header(connection, "Content-Length");
     exchange->length = length ? strtoull(length, NULL, 10) : 0;
-    exchange->route = route_find(path, &endpoint);
+    const struct route *route = exchange->route = route_find(path, &endpoint);
     exchange->is_preflight = headers_are_preflight(connection, method, access);
     exchange->client.takes_interim_replies = strcmp(version, MHD_HTTP_VERSION_1_0) != 0;
     summary->topic = route_topic(exchange->route, endpoint);
     headers_find_id(connection, summary->id);
     memccpy(summary->method, method, '\0', sizeof summary->method - 1);
-    memccpy(summary->path, path, '\0', sizeof summary->path - 1);
+    // An id is as good as a key to what it names, so it stays out of the log.
+    memccpy(summary->path, route && route->serve ? route->path : path, '\0',
+            sizeof summary->path - 1);
 
     // The probes must tell the truth however many clients there are.
-    bool is_public = route_is_public(exchange->route);
+    bool is_public = route && route->is_public;
     client_activate(&exchange->client, is_public ? &(struct error){0} : error);
     if (!error->code && !exchange->is_preflight &&
         (is_public || access_check_key(access, header(connection, "Authorization"), error)) &&
-        route_check(exchange->route, path, method, error) && endpoint &&
-        open_call(exchange, endpoint) && exchange->length > SMALL_BODY_BYTES)
+        route_check(route, path, method, error) && route && (endpoint || route->serve) &&
+        open_call(exchange, endpoint, path, method) && exchange->length > SMALL_BODY_BYTES)
         return wait_for_room(exchange);
     return expect_body(exchange);
 }

@@ -13,6 +13,25 @@ bool headers_check_encoding(struct MHD_Connection *connection, struct error *err
                 "Content-Encoding: %.40s is not supported. Send the body as it is.", encoding);
 }
 
+// There may be several Prefer headers, each a list of preferences with parameters.
+static enum MHD_Result find_async(void *is_found, enum MHD_ValueKind kind, const char *name,
+                                  const char *value) {
+    static const char wanted[] = "respond-async";
+    (void)kind;
+    while (strcasecmp(name, "Prefer") == 0 && value && *(value += strspn(value, ", \t"))) {
+        size_t length = strcspn(value, ",;= \t");
+        *(bool *)is_found |= length == strlen(wanted) && strncasecmp(value, wanted, length) == 0;
+        value += strcspn(value, ",");
+    }
+    return MHD_YES;
+}
+
+bool headers_prefer_async(struct MHD_Connection *connection) {
+    bool is_found = false;
+    MHD_get_connection_values(connection, MHD_HEADER_KIND, find_async, &is_found);
+    return is_found;
+}
+
 void headers_find_id(struct MHD_Connection *connection, char id[static MAX_REQUEST_ID + 1]) {
     const char *given = header(connection, "X-Request-Id");
     size_t length = 0;
@@ -49,6 +68,10 @@ void headers_add(struct MHD_Response *response, const struct reply *reply, const
         *print_milliseconds(stpcpy(end, ", compute;dur="), summary->timing.compute) = '\0';
         MHD_add_response_header(response, "Server-Timing", text);
     }
+    if (*reply->location)
+        MHD_add_response_header(response, "Location", reply->location);
+    if (reply->status == MHD_HTTP_ACCEPTED)
+        MHD_add_response_header(response, "Preference-Applied", "respond-async");
     if (reply->status == MHD_HTTP_UNAUTHORIZED)
         MHD_add_response_header(response, "WWW-Authenticate", "Bearer");
     if (reply->status == MHD_HTTP_SERVICE_UNAVAILABLE)

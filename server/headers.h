@@ -15,6 +15,8 @@ static inline const char *header(struct MHD_Connection *connection, const char *
 
 bool headers_check_encoding(struct MHD_Connection *connection, struct error *error);
 
+bool headers_prefer_async(struct MHD_Connection *connection);
+
 // The request's own id, or a new one.
 void headers_find_id(struct MHD_Connection *connection, char id[static MAX_REQUEST_ID + 1]);
 

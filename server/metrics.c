@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "server/heap.h"
+#include "server/jobs.h"
 #include "server/routes.h"
 
 // Threads count in different shards, so that they do not pass cache lines around.
@@ -135,6 +136,11 @@ static void print_work(FILE *page, struct service *service) {
                  counts.queued + service_waiting(service));
     print_single(page, "requests_in_progress", "gauge",
                  "Requests that count against --max-requests.", service->admitted);
+    print_single(page, "jobs", "gauge", "This replica's unfinished jobs.",
+                 jobs_count(service->jobs));
+    print_single(page, "store_up", "gauge", "1 while the store answers.", !service->store->is_down);
+    print_single(page, "store_records", "gauge", "Stored images and jobs in this replica's memory.",
+                 service->store->shelf.count);
     print_single(page, "connections", "gauge", "Open connections.", service->connections);
 }
 
@@ -144,6 +150,8 @@ static void print_memory(FILE *page, struct service *service, bool limits) {
             limits ? "Each budget." : "The part of each budget that is in use.");
     fprintf(page, "pixgauge_%s{pool=\"host\"} %zu\n", name,
             limits ? pool_budget(service->pool) : pool_bytes_on_loan(service->pool));
+    fprintf(page, "pixgauge_%s{pool=\"store\"} %zu\n", name,
+            limits ? service->store->shelf.limit : service->store->shelf.used);
     for (unsigned device = 0; device < service->devices.count; device++) {
         struct pool *pool = service->devices.list[device]->device_pool;
         if (pool)

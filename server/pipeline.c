@@ -2,6 +2,7 @@
 
 #include "api/problem.h"
 #include "compute/base/clock.h"
+#include "server/images.h"
 
 // A pass over one byte takes about as long as this many multiply-adds, on either kind of backend.
 enum { PASS_EFFORT = 1024 };
@@ -78,6 +79,24 @@ static void launch_and_unlock(struct pipeline *pipeline) {
     }
 }
 
+static void take_back(struct call *call) {
+    images_take_back(call->service->store, &call->request);
+    call_finish(call, call->withheld, (struct timing){0});
+}
+
+static void finish_storing(struct call *call, struct reply reply, struct timing timing) {
+    if (call->flow.is_stopped || reply.code) {
+        call->withheld = reply;
+        call_continue(call, call->service->store_threads, take_back);
+        return;
+    }
+    reply.status = 201;
+    if (call->request.parts[ROLE_IMAGE].count == 1)
+        snprintf(reply.location, sizeof reply.location, "/v1/images/%s",
+                 request_part(&call->request, ROLE_IMAGE, 0)->id);
+    call_finish(call, reply, timing);
+}
+
 static void join(struct pipeline *pipeline, struct passage *last) {
     struct call *call = pipeline->call;
     struct reply reply = reply_join(pipeline->entries, pipeline->count, &pipeline->room);
@@ -91,7 +110,7 @@ static void join(struct pipeline *pipeline, struct passage *last) {
         timing.compute = fmax(timing.compute, passage->finished_at - job->started_at);
     }
     pthread_mutex_destroy(&pipeline->lock);
-    call_finish(call, reply, timing);
+    (call->request.endpoint->stores ? finish_storing : call_finish)(call, reply, timing);
 }
 
 static void write_entry(struct job *job) {
@@ -101,16 +120,17 @@ static void write_entry(struct job *job) {
     size_t index = (size_t)(passage - pipeline->passages);
     struct part *part = request_part(&call->request, ROLE_IMAGE, index);
     struct entry *entry = &pipeline->entries[index];
-    // The server's own trouble is no fact about one image, so it fails the request.
-    if (problem_is_servers(job->item.error.code))
-        call_stop(call, &job->item.error);
+    // The server's own trouble is no fact about one image, so it fails the request. But images that
+    // have been stored stay so.
+    if (problem_is_servers(job->item.error.code) && !call->request.endpoint->stores)
+        call_fail(call, &job->item.error);
     if (call->flow.is_stopped)
         error_set(&job->item.error, ERROR_DEADLINE_EXCEEDED, "The work was called off.");
     entry_write(entry, &call->request, part, &job->item, &pipeline->room);
     if (entry->is_fatal)
-        call_stop(call, &entry->tally.first_failure);
+        call_fail(call, &entry->tally.first_failure);
     part_release(part);
-    call->flow.progress += PROGRESS_STEPS - job->progress;
+    call->flow.progress += call->flow.is_stopped ? 0 : PROGRESS_STEPS - job->progress;
     passage->finished_at = clock_seconds();
 
     pthread_mutex_lock(&pipeline->lock);
@@ -143,15 +163,40 @@ static bool count_decoded(struct passage *passage, struct part *part) {
                         pipeline->count > 1;
     if (is_postponed) {
         part->error.code = ERROR_NONE;
+        image_release(&part->image);
         pipeline->decoder_limit = 0;
         passage->next = pipeline->postponed;
         pipeline->postponed = passage;
     } else {
         pipeline->decoded++;
-        pipeline->decoded_bytes += passage->bytes = part_held_bytes(part);
+        passage->bytes =
+            part->record && !part->is_id ? image_bytes(&part->image) : part_held_bytes(part);
+        pipeline->decoded_bytes += passage->bytes;
     }
     launch_and_unlock(pipeline);
     return !is_postponed;
+}
+
+// For an image that does not go to the backend.
+static void settle(struct passage *passage, const struct part *part) {
+    struct job *job = &passage->job;
+    job->item.error = part->error;
+    job->item.image = part->error.code ? NULL : &part->image;
+    job->queued_at = job->started_at = clock_seconds();
+    write_entry(job);
+}
+
+static struct part *part_of(const struct passage *passage) {
+    const struct pipeline *pipeline = passage->pipeline;
+    return request_part(&pipeline->call->request, ROLE_IMAGE,
+                        (size_t)(passage - pipeline->passages));
+}
+
+static void put_in_store(void *context, size_t unused) {
+    struct passage *passage = context;
+    (void)unused;
+    images_put(passage->pipeline->call->service->store, part_of(passage));
+    settle(passage, part_of(passage));
 }
 
 static void pass_on(struct passage *passage, const struct part *part) {
@@ -159,9 +204,12 @@ static void pass_on(struct passage *passage, const struct part *part) {
     struct call *call = pipeline->call;
     struct job *job = &passage->job;
     if (part->error.code) {
-        job->item.error = part->error;
-        job->queued_at = job->started_at = clock_seconds();
-        write_entry(job);
+        settle(passage, part);
+        return;
+    }
+    if (call->request.endpoint->stores) {
+        passage->errand = (struct errand){put_in_store, passage, .count = 1};
+        thread_pool_submit(call->service->store_threads, &passage->errand);
         return;
     }
     *job = (struct job){{.query = &call->request.query, .image = &part->image},
@@ -185,6 +233,8 @@ static void decode_passage(void *context, size_t unused) {
         error_set(&part->error, ERROR_DEADLINE_EXCEEDED, "The work was called off.");
     else
         request_decode(&call->request, ROLE_IMAGE, index);
+    if (!part->error.code && call->request.endpoint->stores)
+        images_prepare(service->store, &call->request, part);
     if (count_decoded(passage, part))
         pass_on(passage, part);
     pool_end_work();
@@ -206,7 +256,7 @@ static void decode_side(void *context, size_t index, unsigned seat) {
     pool_end_work();
     sides->held_bytes += part_held_bytes(part);
     if (problem_is_servers(part->error.code))
-        call_stop(call, &part->error);
+        call_fail(call, &part->error);
 }
 
 void pipeline_start(struct call *call) {
@@ -214,7 +264,8 @@ void pipeline_start(struct call *call) {
     const struct service *service = call->service;
     struct sides sides = {call, call->body.buffer.capacity + request->json_bytes};
     parallel_for(service->decoders, request_side_count(request),
-                 (unsigned)service->settings->threads, decode_side, &sides);
+                 (unsigned)LESSER(service->settings->threads, request->upload_count), decode_side,
+                 &sides);
     size_t count = call->flow.job_count = request->parts[ROLE_IMAGE].count;
     struct pipeline *pipeline = ARENA_NEW(&request->arena, struct pipeline, 1);
     struct passage *passages = ARENA_NEW(&request->arena, struct passage, count);
@@ -223,15 +274,16 @@ void pipeline_start(struct call *call) {
         pipeline_refuse(call);
         return;
     }
-    *pipeline = (struct pipeline){call,
-                                  passages,
-                                  entries,
-                                  {service_reply_limit(service), .pool = service->pool},
-                                  count,
-                                  sides.held_bytes,
-                                  count,
-                                  PTHREAD_MUTEX_INITIALIZER,
-                                  .decoder_limit = service->settings->threads};
+    *pipeline = (struct pipeline){
+        call,
+        passages,
+        entries,
+        {service_reply_limit(service), service->pool, .lock = PTHREAD_MUTEX_INITIALIZER},
+        count,
+        sides.held_bytes,
+        count,
+        PTHREAD_MUTEX_INITIALIZER,
+        .decoder_limit = service->settings->threads};
     if (count > 1) {
         pthread_mutex_lock(&pipeline->lock);
         launch_and_unlock(pipeline);

@@ -3,16 +3,10 @@
 #include <string.h>
 
 #include "server/assets.h"
+#include "server/images.h"
+#include "server/jobs.h"
 #include "server/metrics.h"
 #include "server/status.h"
-
-struct route {
-    const char *path;
-    const char *topic;
-    const char *methods;
-    bool is_public;
-    struct reply (*answer)(struct service *service);
-};
 
 static const char READ[] = "GET, HEAD";
 
@@ -26,6 +20,9 @@ static const struct route routes[] = {
     {"/readyz", "readyz", READ, true, .answer = status_readiness},
     {"/metrics", "metrics", READ, .answer = metrics_page},
     {"/v1/info", "info", READ, .answer = status_info},
+    {"/v1/images", "images", "POST", .endpoint = &storing_endpoint},
+    {"/v1/images/", "image", "GET, HEAD, DELETE", .serve = images_answer},
+    {"/v1/jobs/", "job", "GET, HEAD, DELETE", .serve = jobs_answer},
 };
 
 _Static_assert(1 + COUNT_OF(routes) + MAX_STEPS <= MAX_TOPICS, "every route needs a topic");
@@ -36,18 +33,14 @@ const struct route *route_find(const char *path, const struct endpoint **endpoin
     if (*endpoint)
         return &operations;
     for (size_t index = ROUTE_ASSETS + 1; index < COUNT_OF(routes); index++) {
-        if (strcmp(routes[index].path, path) == 0)
-            return &routes[index];
+        const struct route *route = &routes[index];
+        if (route->serve ? strncmp(route->path, path, strlen(route->path)) == 0
+                         : strcmp(route->path, path) == 0) {
+            *endpoint = route->endpoint;
+            return route;
+        }
     }
     return asset_exists(path) ? &routes[ROUTE_ASSETS] : NULL;
-}
-
-bool route_is_public(const struct route *route) {
-    return route && route->is_public;
-}
-
-const char *route_methods(const struct route *route) {
-    return route->methods;
 }
 
 static bool allows(const struct route *route, const char *method) {

@@ -4,20 +4,25 @@
 
 #include "server/service.h"
 
-struct route;
+struct route {
+    const char *path;
+    const char *topic;
+    const char *methods; // As in the Allow header.
+    bool is_public;
+    // One of these, or none for a file of the program's.
+    struct reply (*answer)(struct service *service);
+    const struct endpoint *endpoint;
+    struct reply (*serve)(struct service *service, const char *id, bool deletes); // After `path`.
+};
 
-// NULL for an unknown path. `endpoint` is set if the path is an operation's.
+// NULL for an unknown path. `endpoint` is set if the path takes images.
 const struct route *route_find(const char *path, const struct endpoint **endpoint);
 
-// These two take NULL.
-bool route_is_public(const struct route *route);
+// It takes NULL.
 bool route_check(const struct route *route, const char *path, const char *method,
                  struct error *error);
 
-// For the Allow header.
-const char *route_methods(const struct route *route);
-
-// For any route but an operation's.
+// For a route that needs no call.
 struct reply route_answer(const struct route *route, const char *path, struct service *service);
 
 // Metrics count requests by topic: an operation, another route, or for NULL, any unknown path.

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "compute/base/clock.h"
+#include "compute/residents.h"
 
 enum { MAX_QUEUE_BYTES = 256 << 20, QUEUE_SHARE = 16 };
 enum pace { PACE_BRIEF, PACE_LONG, PACE_COUNT };
@@ -34,6 +35,7 @@ struct queue {
 
 struct scheduler {
     struct devices devices;
+    struct residents *residents;
     size_t queue_bytes;
     double patience;
     sem_t opened;
@@ -117,6 +119,11 @@ static void count_out(struct scheduler *scheduler, struct queue *queue, struct j
     job->flow->waiting_since = 0;
 }
 
+// A GPU takes more at once of images that need no upload; its JPEG engines like some thirty.
+static size_t batch_weight(const struct image *image, const struct backend *backend) {
+    return image_bytes(image) / (image->jpeg || (image->residents && backend->device_pool) ? 8 : 1);
+}
+
 static size_t fill_batch(struct worker *worker, struct strand *strand, struct item **items) {
     struct scheduler *scheduler = worker->scheduler;
     const struct backend *backend = scheduler->devices.list[worker->device];
@@ -124,8 +131,7 @@ static size_t fill_batch(struct worker *worker, struct strand *strand, struct it
     double effort = 0, now = clock_seconds();
     worker->in_background = strand->first->flow->is_background;
     for (struct job *job; (job = strand->first) && count < MAX_BATCH_IMAGES;) {
-        // The GPU's JPEG engines are fastest with some thirty images at once.
-        bytes += image_bytes(job->item.image) / (job->item.image->jpeg ? 8 : 1);
+        bytes += batch_weight(job->item.image, backend);
         effort += job->effort;
         if (count && (bytes > backend->batch_bytes || effort > backend->brief_effort))
             break;
@@ -225,6 +231,8 @@ static struct lane *open_lane(struct worker *worker) {
     if (!lane)
         return NULL;
     lane->watch = &worker->watch;
+    if (worker->scheduler->residents)
+        lane->residents = &worker->scheduler->residents[worker->device];
     if (worker->queue == &worker->scheduler->queues[PACE_BRIEF] && lane->call->prefer &&
         !lane->call->prefer(lane))
         worker->error = lane->error;
@@ -260,8 +268,8 @@ static bool start_worker(struct scheduler *scheduler, struct queue *queue, unsig
     return !worker->error.code || FAIL(error, worker->error.code, "%s", worker->error.detail);
 }
 
-struct scheduler *scheduler_start(const struct devices *devices, double patience,
-                                  struct error *error) {
+struct scheduler *scheduler_start(const struct devices *devices, struct residents *residents,
+                                  double patience, struct error *error) {
     unsigned lanes = devices->count * devices->list[0]->lane_count;
     struct scheduler *scheduler =
         malloc(sizeof *scheduler + PACE_COUNT * lanes * sizeof(struct worker));
@@ -270,8 +278,11 @@ struct scheduler *scheduler_start(const struct devices *devices, double patience
         return NULL;
     }
     size_t memory = pool_budget(devices->list[0]->host_pool);
-    *scheduler = (struct scheduler){*devices, LESSER(memory / QUEUE_SHARE, MAX_QUEUE_BYTES),
-                                    patience, .lock = PTHREAD_MUTEX_INITIALIZER,
+    *scheduler = (struct scheduler){*devices,
+                                    residents,
+                                    LESSER(memory / QUEUE_SHARE, MAX_QUEUE_BYTES),
+                                    patience,
+                                    .lock = PTHREAD_MUTEX_INITIALIZER,
                                     .room_is_free = PTHREAD_COND_INITIALIZER};
     sem_init(&scheduler->opened, 0, 0);
     for (enum pace pace = 0; pace < PACE_COUNT; pace++) {

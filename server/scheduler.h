@@ -53,9 +53,10 @@ struct scheduler_counts {
 
 struct scheduler;
 
-// Work waits up to `patience` seconds for memory.
-struct scheduler *scheduler_start(const struct devices *devices, double patience,
-                                  struct error *error);
+// `residents` has an entry for each device, or is NULL. Work waits up to `patience` seconds for
+// memory.
+struct scheduler *scheduler_start(const struct devices *devices, struct residents *residents,
+                                  double patience, struct error *error);
 
 // Finishes what is queued first.
 void scheduler_stop(struct scheduler *scheduler);

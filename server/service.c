@@ -2,9 +2,10 @@
 
 #include <stdlib.h>
 
+#include "server/jobs.h"
 #include "server/metrics.h"
 
-enum { MAX_REPLY_BYTES = 1 << 30, MAX_PATIENCE_SECONDS = 2 };
+enum { MAX_REPLY_BYTES = 1 << 30, MAX_PATIENCE_SECONDS = 2, REMOTE_STORE_THREADS = 16 };
 
 // Enough calls to keep every decoder busy and, on a GPU, to fill the batches.
 static size_t calls_in_work(const struct service *service) {
@@ -20,16 +21,37 @@ bool service_open(struct service *service, struct error *error) {
     gate_open(&service->bodies, settings->memory / 2, service->pool);
     for (size_t index = 0; index < COUNT_OF(service->turns); index++)
         gate_open(&service->turns[index], calls_in_work(service), NULL);
-    return access_open(&service->access, settings, error) &&
-           (service->scheduler = scheduler_start(&service->devices, service->patience, error)) &&
-           (((service->decoders = thread_pool_create((unsigned)settings->threads, "decode")) &&
-             (service->metrics = metrics_create())) ||
-            fail_no_memory(error));
+    const struct devices *devices = &service->devices;
+    gate_open(&service->job_turns, devices->count * devices->list[0]->lane_count / 2,
+              service->pool);
+    unsigned gpu_count = devices->list[0]->device_pool ? devices->count : 0;
+    for (unsigned index = 0; index < gpu_count; index++)
+        residents_open(&service->residents[index], devices->list[index]->device_pool, index);
+    if (!access_open(&service->access, settings, error) ||
+        !(service->store = store_open(settings, service->pool, service->residents, gpu_count,
+                                      service->log, error)) ||
+        !(service->scheduler = scheduler_start(devices, gpu_count ? service->residents : NULL,
+                                               service->patience, error)))
+        return false;
+    service->decoders = thread_pool_create((unsigned)settings->threads, "decode");
+    service->store_threads =
+        thread_pool_create(service->store->is_remote ? REMOTE_STORE_THREADS : 2, "store");
+    service->metrics = metrics_create();
+    service->jobs = jobs_start(service);
+    return (service->decoders && service->store_threads && service->metrics && service->jobs) ||
+           fail_no_memory(error);
 }
 
+// A thread may still be waking another pool's after its last request is over, so all end before any
+// pool is freed.
 void service_close(struct service *service) {
-    thread_pool_destroy(service->decoders);
+    thread_pool_finish(service->store_threads);
+    thread_pool_finish(service->decoders);
     scheduler_stop(service->scheduler);
+    jobs_stop(service->jobs);
+    thread_pool_destroy(service->store_threads);
+    thread_pool_destroy(service->decoders);
+    store_close(service->store);
     free(service->metrics);
 }
 
@@ -77,6 +99,7 @@ size_t service_waiting(struct service *service) {
 
 bool service_sweep(struct service *service, double now, struct error *error) {
     gate_sweep(&service->bodies);
+    gate_sweep(&service->job_turns);
     for (size_t index = 0; index < COUNT_OF(service->turns); index++)
         gate_sweep(&service->turns[index]);
     if (scheduler_sweep(service->scheduler, now) > service->settings->hang_timeout)
@@ -93,7 +116,7 @@ bool service_sweep(struct service *service, double now, struct error *error) {
     return true;
 }
 
-// A reply's parts and their joined copy are in memory together.
+// A reply is in memory twice while it is put together, beside the results that it is made from.
 size_t service_reply_limit(const struct service *service) {
-    return LESSER(service->settings->memory / 2, MAX_REPLY_BYTES);
+    return LESSER(service->settings->memory / 3, MAX_REPLY_BYTES);
 }

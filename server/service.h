@@ -8,6 +8,7 @@
 #include "server/gate.h"
 #include "server/log.h"
 #include "server/scheduler.h"
+#include "server/store/store.h"
 
 enum phase {
     PHASE_SERVING,
@@ -27,10 +28,14 @@ struct service {
     struct thread_pool *decoders;
     struct scheduler *scheduler;
     struct metrics *metrics;
+    struct residents residents[MAX_DEVICES];
+    struct store *store;
+    struct thread_pool *store_threads; // The only ones that wait for a remote store.
+    struct jobs *jobs;
     struct gate bodies; // Their bytes, from the end of the headers on.
     // For each operation, the calls that are being decoded or computed. The others wait undecoded,
     // so that no work is wasted on those that must be refused in the end.
-    struct gate turns[MAX_STEPS];
+    struct gate turns[MAX_STEPS], job_turns;
     atomic_size_t admitted; // Requests between their upload and the end of their reply and work.
     atomic_size_t connections;
     unsigned connection_limit;

@@ -3,6 +3,7 @@
 #include <arpa/inet.h>
 #include <ctype.h>
 #include <getopt.h>
+#include <microhttpd.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/un.h>
@@ -132,6 +133,49 @@ static const char *parse_address(const struct setting *setting, const char *text
     return NULL;
 }
 
+static bool copy_unescaped(char *to, size_t room, const char *start, const char *end) {
+    bool fits = (size_t)snprintf(to, room, "%.*s", (int)(end - start), start) < room;
+    MHD_http_unescape(to);
+    return fits;
+}
+
+// Reads digits after `mark`, if that comes next.
+static const char *read_suffix(const char *text, char mark, unsigned *number) {
+    char *end = (char *)text;
+    if (*text == mark && isdigit((unsigned char)text[1])) {
+        unsigned long value = strtoul(text + 1, &end, 10);
+        *number = (unsigned)LESSER(value, UINT16_MAX + 1);
+    }
+    return end;
+}
+
+static const char *parse_store(const struct setting *setting, const char *text, void *value) {
+    static const char expected[] =
+        "memory or redis://[[USER]:PASSWORD@]HOST[:PORT][/DATABASE], without TLS";
+    struct store_address *store = value;
+    (void)setting;
+    if (strcasecmp(text, "memory") == 0)
+        return NULL;
+    if (strncasecmp(text, "redis://", 8) != 0 && strncasecmp(text, "valkey://", 9) != 0)
+        return expected;
+    const char *host = strchr(text, '/') + 2, *at = strrchr(host, '@');
+    if (at) {
+        const char *colon = memchr(host, ':', (size_t)(at - host));
+        if (!copy_unescaped(store->user, sizeof store->user, host, colon ? colon : host) ||
+            !copy_unescaped(store->password, sizeof store->password, colon ? colon + 1 : host, at))
+            return expected;
+        host = at + 1;
+    }
+    bool is_bracketed = *host == '[' && strchr(host, ']');
+    const char *end = host + strcspn(host, is_bracketed ? "]" : ":/");
+    store->port = 6379;
+    const char *rest =
+        read_suffix(read_suffix(end + is_bracketed, ':', &store->port), '/', &store->database);
+    bool is_valid = copy_unescaped(store->host, sizeof store->host, host + is_bracketed, end) &&
+                    *store->host && store->port && store->port <= UINT16_MAX && !rest[*rest == '/'];
+    return is_valid ? NULL : expected;
+}
+
 #define AT(member) offsetof(struct settings, member)
 #define A_WEEK (7 * 86400 * 1000)
 
@@ -169,6 +213,15 @@ static const struct setting table[] = {
      "After SIGTERM, serve on for this long with /readyz failing.", 0, A_WEEK},
     {"hang-timeout", "SECONDS", parse_seconds, AT(hang_timeout), "60",
      "Exit if a GPU is busy this long with no sign of life.", 100, A_WEEK},
+    {"store", "URL", parse_store, AT(store), "memory",
+     .help =
+         "Where stored images and jobs are: memory, or redis://:PASSWORD@HOST:PORT to share them."},
+    {"job-timeout", "SECONDS", parse_seconds, AT(job_timeout), "3600",
+     "For an asynchronous job's wait and work.", 1, A_WEEK},
+    {"job-ttl", "SECONDS", parse_seconds, AT(job_ttl), "3600",
+     "How long a job is kept after its end.", 1, A_WEEK},
+    {"max-jobs", "COUNT", parse_size, AT(max_jobs), "1024",
+     "Jobs that may be unfinished at once; more get 503.", 1, 1 << 14},
     {"log", "FORMAT", parse_log, AT(log), "text",
      .help = "text, json, or off for no line per request."},
     {"threads", "COUNT", parse_size, AT(threads), "(the cores)",
@@ -221,6 +274,8 @@ static bool apply(struct settings *settings, const struct setting *row, const ch
                   bool from_variable, struct error *error) {
     char name[64];
     const char *expected = row->parse(row, text, (char *)settings + row->offset);
+    if (row->parse == parse_store)
+        text = "(not shown, as it may hold a password)";
     return !expected || FAIL(error, ERROR_INVALID_PARAMETER, "%s%s must be %s, but it is \"%s\".",
                              from_variable ? "" : "--",
                              from_variable ? variable_name(row, name) : row->name, expected, text);

@@ -26,6 +26,12 @@ struct device_list {
     unsigned count; // 0 for all that are visible.
 };
 
+// Of a Redis or Valkey server. With port 0 the store is this process's memory.
+struct store_address {
+    char host[256], user[256], password[1024];
+    unsigned port, database;
+};
+
 // Text that was not given is NULL. Times are in seconds.
 struct settings {
     struct address listen;
@@ -35,6 +41,9 @@ struct settings {
     bool no_auth;
     uint64_t max_body, max_pixels, max_requests, memory, device_memory, threads;
     double timeout, max_wait, drain_delay, hang_timeout;
+    struct store_address store;
+    double job_timeout, job_ttl;
+    uint64_t max_jobs;
     enum log_format log;
     const char *cpu_isa;
     bool help, version;

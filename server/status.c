@@ -45,6 +45,10 @@ static void write_limits(struct writer *writer, cJSON *limits, const struct serv
     json_integer(writer, limits, "max_part_header_bytes", MAX_HEADER_BYTES);
     json_integer(writer, limits, "max_boundary_bytes", MAX_BOUNDARY);
     json_integer(writer, limits, "max_name_bytes", MAX_NAME_BYTES);
+    json_integer(writer, limits, "store_memory", service->store->shelf.limit);
+    json_integer(writer, limits, "max_jobs", settings->max_jobs);
+    json_real(writer, limits, "job_timeout", settings->job_timeout);
+    json_real(writer, limits, "job_ttl", settings->job_ttl);
     json_real(writer, limits, "timeout", settings->timeout);
     json_real(writer, limits, "max_wait", settings->max_wait);
     json_integer(writer, limits, "idle_timeout", IDLE_SECONDS);
@@ -55,6 +59,7 @@ struct reply status_info(struct service *service) {
     cJSON *root = cJSON_CreateObject();
     json_string(&writer, root, "version", PIXGAUGE_VERSION);
     json_string(&writer, root, "backend", service_backend_name(service));
+    json_string(&writer, root, "store", service->store->name);
     cJSON *list = json_array(&writer, root, "devices");
     for (unsigned index = 0; index < service->devices.count; index++)
         json_string(&writer, list, NULL, service->devices.list[index]->device);

@@ -21,7 +21,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from bench.http.rows import RAW_SIZE, Row, make_rows
+from bench.http.rows import RAW_SIZE, STORED_TARGETS, Row, make_rows, make_stored_rows
 from bench.http.servers import Server, baseline, pixgauge
 
 CORES = len(os.sched_getaffinity(0))
@@ -34,6 +34,7 @@ LONGEST_STRETCH_SECONDS = 15
 class Speed:
     per_second: float
     processor_seconds: float  # The server's, per request.
+    median_seconds: float
 
 
 def read_options() -> argparse.Namespace:
@@ -73,7 +74,8 @@ def run_wrk(server: Server, row: Row, seconds: int, options: argparse.Namespace)
     if totals["failed"]:
         raise SystemExit(f"Not every reply was a 200:\n{output}")
     server.settle()
-    return Speed(totals["replies"] / totals["seconds"], spent / max(totals["replies"], 1))
+    replies = totals["replies"]
+    return Speed(replies / totals["seconds"], spent / max(replies, 1), totals["median"])
 
 
 def measure(server: Server, row: Row, options: argparse.Namespace) -> Speed:
@@ -110,6 +112,24 @@ def compare(ours: Server, rows: dict[str, Row], options: argparse.Namespace) -> 
             print(f"| {name} | {' | '.join(cells)} | {row.target} |", flush=True)
 
 
+def report_stored(server: Server, names: list[str], options: argparse.Namespace) -> None:
+    """The baseline keeps no images, so these have targets of their own."""
+
+    def store(file: bytes) -> str:
+        return str(json.loads(server.send("/v1/images", file)[0])["results"][0]["id"])
+
+    rows = make_stored_rows(store)
+    alone = argparse.Namespace(**vars(options) | {"connections": 1, "wrk_threads": 1})
+    print("\n| Request | pixgauge, /s | CPU ms each | One client's median, µs | GPU target |")
+    print("|---|--:|--:|--:|--:|")
+    for name in names:
+        speed, single = measure(server, rows[name], options), run_wrk(server, rows[name], 1, alone)
+        print(
+            f"| {name} | {speed.per_second:,.0f} | {speed.processor_seconds * 1e3:.3f} "
+            f"| {single.median_seconds * 1e6:.0f} | {STORED_TARGETS[name]} |"
+        )
+
+
 def report_printing(server: Server) -> None:
     """The server's own clock for a reply with 100,000 locations, less that for one with none."""
     body = np.random.default_rng(1).integers(0, 32, (1080, 1920), np.uint8).tobytes()
@@ -126,7 +146,7 @@ def report_printing(server: Server) -> None:
 def main() -> None:
     options = read_options()
     rows = make_rows()
-    names = [*rows, "print", "memory"]
+    names = [*rows, *STORED_TARGETS, "print", "memory"]
     chosen = [name for name in names if any(fnmatch(name, wanted) for wanted in options.rows)]
     if not chosen:
         raise SystemExit(f"No such row. The rows are: {', '.join(names)}.")
@@ -139,6 +159,8 @@ def main() -> None:
         print(f"OpenCV {cv2.__version__}; {CORES} cores; {options.connections} connections.\n")
         if timed := {name: row for name, row in rows.items() if name in chosen}:
             compare(ours, timed, options)
+        if stored := [name for name in STORED_TARGETS if name in chosen]:
+            report_stored(ours, stored, options)
         if "print" in chosen:
             report_printing(ours)
     if "memory" in chosen:

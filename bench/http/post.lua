@@ -8,9 +8,10 @@ function init(arguments)
     file:close()
 end
 
-function done(summary)
+function done(summary, latency)
     local errors = summary.errors
     local failed = errors.connect + errors.read + errors.write + errors.status + errors.timeout
-    print(string.format('{"replies": %d, "failed": %d, "seconds": %f}',
-                        summary.requests, failed, summary.duration / 1e6))
+    print(string.format('{"replies": %d, "failed": %d, "seconds": %f, "median": %f}',
+                        summary.requests, failed, summary.duration / 1e6,
+                        latency:percentile(50) / 1e6))
 end

@@ -1,6 +1,7 @@
 """The requests that are timed."""
 
 import io
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from PIL import Image
@@ -9,13 +10,15 @@ from bench.decode.make_files import mosaic
 
 BOUNDARY = "------------------------pixgauge5f0c2b9d71e3a648"
 RAW_SIZE = "?width=1920&height=1080"
+TEMPLATE_BOX = (200, 80, 264, 144)
+STORED_TARGETS = {"stored-minmax": "80,000; 150 µs", "stored-match": "14,000; 250 µs"}
 
 
 @dataclass
 class Row:
     path: str
     body: bytes
-    target: float  # The least ratio to the baseline that a GPU should give.
+    target: float = 0  # The least ratio to the baseline that a GPU should give.
     content_type: str = "application/octet-stream"
 
 
@@ -26,7 +29,7 @@ def encode(picture: Image.Image, file_format: str) -> bytes:
 
 
 def match_row(image: bytes, source: Image.Image, target: float, query: str = "") -> Row:
-    parts = {"image": image, "template": encode(source.crop((200, 80, 264, 144)), "PNG")}
+    parts = {"image": image, "template": encode(source.crop(TEMPLATE_BOX), "PNG")}
     head = f'--{BOUNDARY}\r\nContent-Disposition: form-data; name="%s"\r\n\r\n'
     body = b"".join((head % name).encode() + content + b"\r\n" for name, content in parts.items())
     body += f"--{BOUNDARY}--\r\n".encode()
@@ -50,4 +53,14 @@ def make_rows() -> dict[str, Row]:
         "match-png": match_row(png, color, 14),
         "match-jpeg": match_row(jpeg, color, 30),
         "match-jpeg-fast": match_row(jpeg, color, 100, "?jpeg=fast"),
+    }
+
+
+def make_stored_rows(store: Callable[[bytes], str]) -> dict[str, Row]:
+    """The grey mosaic and its template, by the ids that `store` gives for their files."""
+    grey = mosaic().convert("L")
+    image, template = store(encode(grey, "PNG")), store(encode(grey.crop(TEMPLATE_BOX), "PNG"))
+    return {
+        "stored-minmax": Row(f"/v1/minmax?image_id={image}", b""),
+        "stored-match": Row(f"/v1/match?image_id={image}&template_id={template}", b""),
     }

@@ -4,7 +4,9 @@ import argparse
 import asyncio
 import io
 import itertools
+import json
 import os
+import re
 import statistics
 import time
 from collections import Counter
@@ -221,4 +223,40 @@ async def fairness(server: Server, client: Client, options: argparse.Namespace) 
     return worst < 5 or not is_gpu
 
 
-SCENARIOS = {one.__name__: one for one in (overload, memory, connections, soak, fairness)}
+async def stored(server: Server, client: Client, options: argparse.Namespace) -> bool:
+    """100 MB of stored images, asked about at random. Try it with a smaller --device-memory."""
+    rng, expected = np.random.default_rng(1), {}
+
+    async def store(samples: np.ndarray) -> str:
+        path = f"/v1/images?width={samples.shape[1]}&height={samples.shape[0]}&channels=3"
+        return str(
+            json.loads(await client.expect(post(path, samples.tobytes()), 201))["results"][0]["id"]
+        )
+
+    for index in range(33):
+        image = rng.integers(0, 256, (1000, 1000, 3), np.uint8)
+        template = image[9:41, index : index + 32]
+        ids = f"image_id={await store(image)}&template_id={await store(template)}"
+        expected[post(f"/v1/analyze?ops=stats,match&{ids}")] = [*image.sum((0, 1)), index, 9, 1]
+    requests, counts = list(expected), Counter[str]()
+    end = time.monotonic() + options.seconds / 4
+
+    async def keep_sending() -> None:
+        while time.monotonic() < end:
+            request = requests[rng.integers(len(requests))]
+            (result,) = json.loads(await client.expect(request))["results"]
+            best = result["match"][0]["best"]
+            found = [*(one["sum"] for one in result["stats"]), best["x"], best["y"], best["score"]]
+            counts["right" if found == expected[request] else "wrong"] += 1
+
+    await asyncio.gather(*(keep_sending() for _ in range(16)))
+    page = server.send("/metrics")[0].decode()
+    print(
+        f"  {dict(counts)}",
+        *re.findall(r"(?m)^pixgauge_(?:memory|images).*device.*", page),
+        sep="\n  ",
+    )
+    return not counts["wrong"]
+
+
+SCENARIOS = {one.__name__: one for one in (overload, memory, connections, soak, fairness, stored)}

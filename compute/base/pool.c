@@ -78,7 +78,7 @@ static unsigned step_bits(size_t bytes) {
     return 61 - (unsigned)__builtin_clzll(bytes);
 }
 
-static size_t capacity_for(size_t bytes) {
+size_t pool_capacity_for(size_t bytes) {
     return bytes <= SMALLEST_BYTES ? SMALLEST_BYTES : round_up(bytes, 1ULL << step_bits(bytes));
 }
 
@@ -242,7 +242,7 @@ static void *acquire_fresh(struct pool *pool, size_t capacity) {
 }
 
 bool pool_acquire(struct pool *pool, size_t bytes, struct buffer *buffer, struct error *error) {
-    size_t capacity = capacity_for(bytes);
+    size_t capacity = pool_capacity_for(bytes);
     struct kept_block *block = NULL;
     if (!open_loan(pool, bytes, capacity, &block, error))
         return false;

@@ -37,6 +37,9 @@ void pool_destroy(struct pool *pool);
 // and with overloaded if it cannot now.
 bool pool_acquire(struct pool *pool, size_t bytes, struct buffer *buffer, struct error *error);
 
+// The capacity of a loan of this many bytes.
+size_t pool_capacity_for(size_t bytes);
+
 void buffer_release(struct buffer *buffer);
 
 // Counts memory that comes from elsewhere as a loan. It fails as pool_acquire does.

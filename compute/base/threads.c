@@ -10,7 +10,7 @@ struct thread_pool {
     pthread_cond_t work_waits;
     struct errand *first, *last;
     bool stopping;
-    unsigned thread_count;
+    unsigned thread_count, joined;
     pthread_t threads[];
 };
 
@@ -62,15 +62,19 @@ struct thread_pool *thread_pool_create(unsigned threads, const char *name) {
     return pool;
 }
 
-void thread_pool_destroy(struct thread_pool *pool) {
+void thread_pool_finish(struct thread_pool *pool) {
     if (!pool)
         return;
     pthread_mutex_lock(&pool->lock);
     pool->stopping = true;
     pthread_cond_broadcast(&pool->work_waits);
     pthread_mutex_unlock(&pool->lock);
-    for (unsigned index = 0; index < pool->thread_count; index++)
-        pthread_join(pool->threads[index], NULL);
+    for (; pool->joined < pool->thread_count; pool->joined++)
+        pthread_join(pool->threads[pool->joined], NULL);
+}
+
+void thread_pool_destroy(struct thread_pool *pool) {
+    thread_pool_finish(pool);
     free(pool);
 }
 

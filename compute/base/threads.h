@@ -22,7 +22,10 @@ unsigned usable_cores(void);
 
 struct thread_pool *thread_pool_create(unsigned threads, const char *name);
 
-// Runs what was submitted to its end first.
+// Runs what was submitted to its end, and ends the threads.
+void thread_pool_finish(struct thread_pool *pool);
+
+// Finishes it first.
 void thread_pool_destroy(struct thread_pool *pool);
 
 // `errand->count` must be 1 or more.

@@ -48,11 +48,16 @@ static void *allocate(struct lane *lane, size_t bytes) {
     return lane->error.code ? NULL : arena_allocate(&own.memory, bytes);
 }
 
-static const void *upload(struct lane *lane, const void *host, size_t bytes) {
+static bool place(struct lane *lane, void *device, const void *host, size_t bytes) {
     misbehave(lane, host, bytes);
-    void *copy = allocate(lane, bytes);
     atomic_fetch_add_explicit(&controls->uploaded, (int64_t)bytes, memory_order_relaxed);
-    return copy ? memcpy(copy, host, bytes) : NULL;
+    memcpy(device, host, bytes);
+    return !lane->error.code;
+}
+
+static const void *upload(struct lane *lane, const void *host, size_t bytes) {
+    void *copy = allocate(lane, bytes);
+    return copy && place(lane, copy, host, bytes) ? copy : NULL;
 }
 
 static void reset(struct lane *lane) {
@@ -70,6 +75,7 @@ static struct lane *open_lane(struct backend *backend, struct error *error) {
     own.functions = *lane->call;
     own.functions.allocate = allocate;
     own.functions.upload = upload;
+    own.functions.place = place;
     own.functions.reset = reset;
     lane->call = &own.functions;
     return lane;

@@ -55,6 +55,10 @@ def pixels_for(fault, side=BRIEF):
     return f"FAULT:{fault}".encode().ljust(side * side, b"\0")
 
 
+# The arguments of a job that a lane holds.
+HELD = {"parts": [("image", pixels_for("hold"))], "width": BRIEF, "height": BRIEF}
+
+
 def metric(daemon, name, **labels):
     """The sum of the series that have these labels."""
     lines = re.findall(

@@ -7,7 +7,7 @@ import time
 import pytest
 from faulty import BRIEF, LONG, FaultyDaemon, metric, wait_until_empty
 from harness import PATIENCE, Daemon, npy, png, read_reply, wait_for
-from pictures import pattern
+from pictures import noise, pattern
 from test_load import close_with_reset, hold_a_reply
 
 FILE = png(pattern(13, 9))
@@ -27,6 +27,14 @@ def test_the_deadline_is_kept_though_the_work_cannot_be_stopped():
         assert metric(daemon, "requests_in_progress") == 1
         daemon.release()
         wait_until_empty(daemon)
+
+
+def test_the_deadline_stops_a_real_match(rng):
+    image = noise(rng, "f32", 1500, 1500)
+    with Daemon("--timeout", 0.5) as daemon:
+        reply = daemon.call("match", image, template=[image[:200, :200]] * 100, method="zsad")
+        reply.check_error("deadline_exceeded")
+        wait_for(lambda: metric(daemon, "requests_in_progress") == 0)
 
 
 @pytest.mark.parametrize("leave", [socket.socket.close, close_with_reset])

@@ -123,7 +123,7 @@ def test_a_score_map_that_does_not_fit_is_an_error(small_daemon):
 def test_a_reply_may_not_outgrow_memory(small_daemon):
     flat = png(np.zeros((1000, 1000), np.uint8))
     reply = small_daemon.call("minmax", [flat] * 5, max_locations=10**6)
-    reply.check_error("too_large", "reply", 32 * MEBIBYTE)
+    reply.check_error("too_large", "reply", 64 * MEBIBYTE // 3)
 
 
 def test_a_batch_may_have_more_pixels_than_memory(small_daemon):

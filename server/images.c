@@ -1,0 +1,135 @@
+#include "server/images.h"
+
+#include <string.h>
+
+#include "api/problem.h"
+
+// Squares of this side keep the reading of a turned image within the cache.
+enum { TILE_SIDE = 128 };
+
+static void adopt(struct part *part, struct stored_image *stored) {
+    part_release(part);
+    part->record = stored;
+    part->image = stored->image;
+    part->image.storage = (struct buffer){0};
+}
+
+// `held` is what the request's earlier images take.
+static bool fail_request(struct request *request, const struct error *cause,
+                         const struct shelf *shelf, size_t held) {
+    if (cause->code == ERROR_OVERLOADED && held >= shelf->used && held > shelf->limit / 4)
+        return FAIL(&request->error, ERROR_TOO_LARGE,
+                    "The stored images of one request must fit in %zu bytes together. Name fewer.",
+                    shelf->limit);
+    return FAIL(&request->error, cause->code, "%s", cause->detail);
+}
+
+bool images_find(struct call *call) {
+    struct store *store = call->service->store;
+    struct request *request = &call->request;
+    size_t held = 0;
+    for (enum role role = 0; role < ROLE_COUNT; role++) {
+        for (size_t index = 0; index < request->parts[role].count; index++) {
+            struct part *part = request_part(request, role, index);
+            if (!part->is_id || call->flow.is_stopped)
+                continue;
+            struct stored_image *stored =
+                id_is_well_formed(part->name) || fail_no_image(&part->error, part->name)
+                    ? store->call->use_image(store, part->name, &part->error)
+                    : NULL;
+            if (problem_is_servers(part->error.code))
+                return fail_request(request, &part->error, &store->shelf, held);
+            if (stored) {
+                held += stored_image_bytes(stored);
+                adopt(part, stored);
+            }
+        }
+    }
+    return !call->flow.is_stopped;
+}
+
+void images_release(struct request *request) {
+    for (enum role role = 0; role < ROLE_COUNT; role++) {
+        for (size_t index = 0; index < request->parts[role].count; index++)
+            record_release(request_part(request, role, index)->record);
+    }
+}
+
+SHARED void gather(uint8_t *to, const uint8_t *from, ptrdiff_t step, size_t count, size_t size) {
+    for (size_t index = 0; index < count; index++, from += step)
+        memcpy(to + index * size, from, size);
+}
+
+// The sizes are spelt out so that each copy of a sample is one instruction.
+static void copy_run(uint8_t *to, const uint8_t *from, ptrdiff_t step, size_t count, size_t size) {
+    if (step == (ptrdiff_t)size)
+        memcpy(to, from, count * size);
+    else if (size == 1)
+        gather(to, from, step, count, 1);
+    else if (size == 2)
+        gather(to, from, step, count, 2);
+    else if (size == 4)
+        gather(to, from, step, count, 4);
+    else
+        gather(to, from, step, count, 8);
+}
+
+static void copy_tile(const struct image *to, const struct image *from, struct rectangle tile) {
+    for (uint32_t channel = 0; channel < to->channels; channel++) {
+        for (uint32_t y = tile.y; y < tile.y + tile.height; y++)
+            copy_run(to->storage.data + channel * to->channel_step + y * to->y_step +
+                         tile.x * to->x_step,
+                     from->origin + image_channel_offset(from, channel) + y * from->y_step +
+                         tile.x * from->x_step,
+                     from->x_step, tile.width, (size_t)to->x_step);
+    }
+}
+
+void images_prepare(struct store *store, const struct request *request, struct part *part) {
+    const struct image *image = &part->image;
+    struct stored_image *stored =
+        id_create(part->id, &part->error)
+            ? stored_image_create(store, part->id, request->ttl, image, &part->error)
+            : NULL;
+    if (!stored)
+        return;
+    for (uint32_t y = 0; y < image->height; y += TILE_SIDE) {
+        for (uint32_t x = 0; x < image->width; x += TILE_SIDE)
+            copy_tile(&stored->image, image,
+                      (struct rectangle){x, y, LESSER(TILE_SIDE, image->width - x),
+                                         LESSER(TILE_SIDE, image->height - y)});
+    }
+    adopt(part, stored);
+}
+
+void images_put(struct store *store, struct part *part) {
+    struct stored_image *stored = part->record;
+    part->record = NULL;
+    if (store->call->put_image(store, stored, &part->error))
+        part->seconds_left = stored->record.ttl;
+    record_release(&stored->record);
+}
+
+void images_take_back(struct store *store, const struct request *request) {
+    for (size_t index = 0; index < request->parts[ROLE_IMAGE].count; index++) {
+        const struct part *part = request_part(request, ROLE_IMAGE, index);
+        if (part->seconds_left > 0)
+            store->call->delete_image(store, part->id, &(struct error){0});
+    }
+}
+
+struct reply images_answer(struct service *service, const char *id, bool deletes) {
+    struct store *store = service->store;
+    struct writer writer = {0};
+    struct image image;
+    double seconds_left;
+    if (!(id_is_well_formed(id) || fail_no_image(&writer.error, id)) ||
+        !(deletes ? store->call->delete_image(store, id, &writer.error)
+                  : store->call->describe_image(store, id, &image, &seconds_left, &writer.error)))
+        return reply_problem(&writer.error);
+    if (deletes)
+        return (struct reply){.status = 204};
+    cJSON *root = cJSON_CreateObject();
+    describe_stored(&writer, root, id, &image, seconds_left);
+    return reply_json(&writer, root);
+}
