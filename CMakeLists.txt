@@ -1,4 +1,5 @@
-cmake_minimum_required(VERSION 3.25)
+# Asked for 3.25, Debian 12's CMake fails on a CUDA toolkit that has no nvToolsExt, as 13 has not.
+cmake_minimum_required(VERSION 3.24...3.25)
 project(pixgauge VERSION 0.1.0 DESCRIPTION "Exact image measurements over HTTP" LANGUAGES C)
 
 if(NOT CMAKE_BUILD_TYPE)
