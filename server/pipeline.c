@@ -6,6 +6,8 @@
 
 // A pass over one byte takes about as long as this many multiply-adds, on either kind of backend.
 enum { PASS_EFFORT = 1024 };
+// What a listed number takes, from the result to the printed reply.
+enum { NUMBER_EFFORT = 500000, LISTED_NUMBER_BYTES = 16 };
 enum { MAX_IMAGES_AHEAD = 2 * MAX_BATCH_IMAGES };
 
 struct passage {
@@ -28,7 +30,7 @@ struct pipeline {
 
     pthread_mutex_t lock;
     size_t launched, decoding, decoded, decoded_bytes;
-    size_t decoder_limit;
+    size_t decoder_limit; // With 0, one image at a time goes all the way.
     struct passage *postponed;
 };
 
@@ -141,6 +143,15 @@ static void write_entry(struct job *job) {
         join(pipeline, passage);
 }
 
+static size_t most_numbers(const struct request *request) {
+    size_t count = 0;
+    for (size_t step = 0; step < request->query.step_count; step++) {
+        if (request->steps[step]->most_numbers)
+            count += request->steps[step]->most_numbers(request->query.steps[step].options);
+    }
+    return count;
+}
+
 static double effort_for(const struct request *request, const struct image *image) {
     double per_sample = PASS_EFFORT * sample_traits[image->type].size;
     for (size_t step = 0; step < request->query.step_count; step++) {
@@ -148,8 +159,10 @@ static double effort_for(const struct request *request, const struct image *imag
             per_sample += request->steps[step]->effort(request->query.steps[step].options, image);
     }
     struct rectangle roi = request->query.selection.roi;
-    return per_sample * image->channels *
-           (roi.width ? (double)roi.width * roi.height : (double)image->width * image->height);
+    double pixels =
+        roi.width ? (double)roi.width * roi.height : (double)image->width * image->height;
+    return image->channels *
+           (per_sample * pixels + NUMBER_EFFORT * fmin((double)most_numbers(request), 4 * pixels));
 }
 
 // Returns false if the image is to be decoded again. That is when it found no memory while others
@@ -284,6 +297,10 @@ void pipeline_start(struct call *call) {
         count,
         PTHREAD_MUTEX_INITIALIZER,
         .decoder_limit = service->settings->threads};
+    // Images whose results may be huge go one at a time, or those results would crowd out the
+    // reply.
+    if (most_numbers(request) * LISTED_NUMBER_BYTES > service->settings->memory / 16)
+        pipeline->decoder_limit = 0;
     if (count > 1) {
         pthread_mutex_lock(&pipeline->lock);
         launch_and_unlock(pipeline);

@@ -55,11 +55,16 @@ static void write_result(const struct answer *answer, cJSON *list) {
     }
 }
 
+static size_t most_numbers(const void *options) {
+    return (size_t)4 * ((const struct minmax_options *)options)->max_locations;
+}
+
 const struct endpoint minmax_endpoint = {
     .name = "minmax",
     .operation = &minmax_operation,
     .parameters = parameters,
     .defaults = &(const struct minmax_options){.max_locations = 1},
     .options_size = sizeof(struct minmax_options),
+    .most_numbers = most_numbers,
     .write = write_result,
 };

@@ -174,7 +174,9 @@ class Daemon:
         self.backend = backend
         self.twin = None  # A daemon whose exact answers must be the same bytes.
         self._log, self._log_path = tempfile.mkstemp(prefix="pixgauge-")
-        command = [self.program, "--listen", "127.0.0.1:0", "--backend", backend, *map(str, flags)]
+        command = [self.program, "--listen", "127.0.0.1:0", "--backend", backend]
+        # A loaded machine must not trip the time limits of tests that are not about them.
+        command += map(str, ["--timeout", PATIENCE, "--max-wait", PATIENCE, *flags])
         self.process = subprocess.Popen(
             command, stdout=self._log, stderr=self._log, env=environment(variables)
         )

@@ -8,7 +8,18 @@ import json
 import numpy as np
 import pytest
 from faulty import LONG, FaultyDaemon, metric, pixels_for, wait_until_empty
-from harness import MULTIPART, PATIENCE, encode, multipart, npy, png, read_reply, wait_for
+from harness import (
+    BACKEND,
+    MULTIPART,
+    PATIENCE,
+    Daemon,
+    encode,
+    multipart,
+    npy,
+    png,
+    read_reply,
+    wait_for,
+)
 from pictures import noise, pattern
 from PIL import Image
 
@@ -60,9 +71,14 @@ def test_long_work_that_shows_life_is_no_hang():
         assert daemon.get("/healthz").status == 200
 
 
-def test_a_batch_is_split_to_fit_the_device(rng):
+def real_card(*flags):
+    return Daemon(*flags) if BACKEND == "cuda" else pytest.skip("the tests run on the CPU")
+
+
+@pytest.mark.parametrize("start", [FaultyDaemon, real_card], ids=["simulated", "real_card"])
+def test_a_batch_is_split_to_fit_the_device(rng, start):
     images = [noise(rng, "u8", 1500, 2000) for _ in range(12)]
-    with FaultyDaemon("--device-memory", "16M") as daemon:
+    with start("--device-memory", "16M") as daemon:
         results = daemon.call("stats", [*images, np.zeros((4200, 4200), np.uint8)]).results
         assert [one["stats"][0]["sum"] for one in results[:-1]] == [one.sum() for one in images]
         assert results[-1]["error"]["code"] == "too_large"

@@ -30,8 +30,8 @@ def hold_a_reply(daemon):
 
 def begin_slow_work(daemon, rng):
     """A connection whose request has reached the backend. Its template is at (7, 5)."""
-    image, before = noise(rng, "u8", 300, 400), work(daemon)["images"]
-    body = multipart([("image", image)] * 8 + [("template", image[5:45, 7:47])])
+    image, before = noise(rng, "u8", 150, 200), work(daemon)["images"]
+    body = multipart([("image", image)] * 8 + [("template", image[5:35, 7:37])])
     connection = daemon.begin("/v1/match?method=zsad", len(body), f"Content-Type: {MULTIPART}")
     connection.sendall(body)
     wait_for(lambda: work(daemon)["images"] > before)
