@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Times one thread of OpenCV and the CPU backend on the same pixels, and prints the ratios.
 
-Each time is the shortest of many, with the two sides taking turns.
+Each time is the shortest of many, with the two sides taking turns. On one thread it is processor time.
 """
 
 import argparse
@@ -95,15 +95,14 @@ def opencv_call(work: Work, content: str, image: Pixels) -> Callable[[], object]
 def time_call(call: Callable[[], object], seconds: float) -> float:
     shortest, end = math.inf, time.perf_counter() + seconds
     while True:
-        start = time.perf_counter()
+        start = time.thread_time()
         call()
-        now = time.perf_counter()
-        shortest = min(shortest, 1000 * (now - start))
-        if now > end:
+        shortest = min(shortest, 1000 * (time.thread_time() - start))
+        if time.perf_counter() > end:
             return shortest
 
 
-def time_backend(program: Path, work: Work, content: str, seconds: float) -> dict[str, float]:
+def time_backend(options: argparse.Namespace, work: Work, content: str) -> dict[str, float]:
     settings = {
         "operation": work.operation,
         "size": f"{WIDTH}x{HEIGHT}",
@@ -113,7 +112,9 @@ def time_backend(program: Path, work: Work, content: str, seconds: float) -> dic
         "template": work.side,
     }
     words = [f"{name}={value}" for name, value in settings.items()]
-    table = subprocess.check_output([program, *words, f"seconds={seconds}"], text=True)
+    table = subprocess.check_output(
+        [options.program, *words, f"seconds={options.seconds}", f"sets={options.sets}"], text=True
+    )
     heading, _, row = (line.strip("| ").split(" | ") for line in table.splitlines())
     cells = zip(heading, row, strict=True)
     return {name: float(cell) for name, cell in cells if name not in settings}
@@ -127,7 +128,7 @@ def time_both(options: argparse.Namespace, work: Work, content: str) -> dict[str
         image.tofile(file.name)
         source = content if content == "flat" else file.name
         for _ in range(options.turns):
-            ours = time_backend(options.program, work, source, options.seconds)
+            ours = time_backend(options, work, source)
             turns.append({"OpenCV": time_call(call, options.seconds), **ours})
     return {name: min(turn[name] for turn in turns) for name in turns[0]}
 
@@ -140,6 +141,7 @@ def main() -> None:
     parser.add_argument("--only", default="", help="only work whose name has this text")
     parser.add_argument("--content", nargs="+", default=["noise", "flat", "photos"])
     parser.add_argument("--seconds", type=float, default=0.15, help="for each side's turn")
+    parser.add_argument("--sets", default="", help="only these columns, as in avx2,all")
     parser.add_argument("--turns", type=int, default=3)
     options = parser.parse_args()
     cv2.setNumThreads(1)

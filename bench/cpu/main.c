@@ -1,5 +1,5 @@
 // Times the CPU backend through batch_measure, from pixels in memory to results, and prints the
-// shortest times in milliseconds as a Markdown table.
+// shortest times in milliseconds as a Markdown table. Those of one thread are processor time.
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -55,14 +55,22 @@ static void deliver(struct item *item, void *context) {
         *delivery->error = *error;
 }
 
-static double shortest_seconds(struct lane *lane, const struct workload *workload,
+// Unlike the time of day, this leaves out the turns that other programs take.
+static double thread_seconds(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+static double shortest_seconds(const struct column *column, const struct workload *workload,
                                struct error *error) {
+    double (*timer)(void) = strcmp(column->name, "all") == 0 ? clock_seconds : thread_seconds;
     double shortest = INFINITY, end = clock_seconds() + strtod(options[SECONDS].values, NULL);
     for (int run = 0; !error->code && (run < FEWEST_RUNS || clock_seconds() < end); run++) {
         struct item item = {.query = &workload->query, .image = &workload->image}, *items = &item;
-        double start = clock_seconds();
-        batch_measure(lane, &items, 1, deliver, &(struct delivery){workload, error});
-        shortest = fmin(shortest, clock_seconds() - start);
+        double start = timer();
+        batch_measure(column->lane, &items, 1, deliver, &(struct delivery){workload, error});
+        shortest = fmin(shortest, timer() - start);
     }
     return shortest;
 }
@@ -75,7 +83,7 @@ static void print_row(struct table *table, const char *const settings[SETTING_CO
                 printf("| %s ", settings[index]);
         }
         for (size_t index = 0; index < table->column_count && !table->error.code; index++) {
-            double time = shortest_seconds(table->columns[index].lane, &workload, &table->error);
+            double time = shortest_seconds(&table->columns[index], &workload, &table->error);
             printf("| %.4g ", table->error.code ? NAN : 1000 * time);
         }
         printf("|\n");

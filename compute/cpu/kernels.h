@@ -25,6 +25,7 @@ struct typed_kernels {
     void (*halve)(const struct halve_task *task, struct rectangle part);
     void (*to_doubles)(const void *samples, size_t count, double pivot, double *values);
 
+    // The span may be of any length.
     struct extremes (*extremes)(struct span span);
     // Writes the indexes of the first `wanted` samples that equal `value`. There must be as many.
     void (*locate)(struct span span, double value, uint32_t wanted, uint32_t *indexes);
@@ -53,8 +54,8 @@ struct search_plan {
     size_t scratch_bytes;
 
     uint32_t section_width, section_height, section_columns, section_rows;
-    uint32_t fft_width, fft_height;        // 0 where products are summed directly.
-    bool by_dots;                          // If so, in integers.
+    enum { ROUTE_DIRECT, ROUTE_DOTS, ROUTE_FFT, ROUTE_FUSED } route;
+    uint32_t fft_width, fft_height;        // 0 where the route has no transform.
     size_t prepared_bytes, prepared_count; // What tiles can share: this many parts of this size.
     uint8_t *prepared;                     // The parts, or NULL if each tile makes its own.
 };

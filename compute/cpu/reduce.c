@@ -21,12 +21,13 @@ static const struct typed_kernels *typed_for(const struct cpu_kernels *kernels,
 
 // Runs `scan` on every span of every task, each with `result_size` bytes for its result.
 static bool scan_spans(struct lane *lane, void *tasks, size_t count, size_t task_size,
-                       size_t result_size, void (*scan)(const struct cpu_kernels *, struct piece *),
+                       uint32_t length, size_t result_size,
+                       void (*scan)(const struct cpu_kernels *, struct piece *),
                        struct list *pieces) {
     size_t bytes = 0;
     for (size_t index = 0; index < count; index++) {
         void *task = (uint8_t *)tasks + index * task_size;
-        if (!pieces_add(lane, pieces, task, plane_size(plane_of(task)), 1, MAX_SPAN, 1))
+        if (!pieces_add(lane, pieces, task, plane_size(plane_of(task)), 1, length, 1))
             return false;
         bytes += plane_bytes(plane_of(task));
     }
@@ -86,8 +87,9 @@ static const uint32_t *plan_sightings(struct lane *lane, const struct piece *pie
 
 bool cpu_extremes(struct lane *lane, struct extremes_task *tasks, size_t count) {
     struct list pieces = {0}, sightings = {0};
-    if (!scan_spans(lane, tasks, count, sizeof *tasks, sizeof(struct extremes), scan_extremes,
-                    &pieces))
+    // Each span finds its extremes anew, which long ones do less often.
+    if (!scan_spans(lane, tasks, count, sizeof *tasks, 4 * MAX_SPAN, sizeof(struct extremes),
+                    scan_extremes, &pieces))
         return false;
     FOR_EACH_PIECE (piece, pieces) {
         struct extremes_task *task = piece->task;
@@ -117,8 +119,8 @@ static void scan_moments(const struct cpu_kernels *kernels, struct piece *piece)
 
 bool cpu_moments(struct lane *lane, struct moments_task *tasks, size_t count) {
     struct list pieces = {0};
-    if (!scan_spans(lane, tasks, count, sizeof *tasks, sizeof(struct moments), scan_moments,
-                    &pieces))
+    if (!scan_spans(lane, tasks, count, sizeof *tasks, MAX_SPAN, sizeof(struct moments),
+                    scan_moments, &pieces))
         return false;
     FOR_EACH_PIECE (piece, pieces) {
         struct moments_task *task = piece->task;
@@ -136,8 +138,8 @@ static void scan_changes(const struct cpu_kernels *kernels, struct piece *piece)
 
 bool cpu_changes(struct lane *lane, struct changes_task *tasks, size_t count) {
     struct list pieces = {0};
-    if (!scan_spans(lane, tasks, count, sizeof *tasks, sizeof(struct changes), scan_changes,
-                    &pieces))
+    if (!scan_spans(lane, tasks, count, sizeof *tasks, MAX_SPAN, sizeof(struct changes),
+                    scan_changes, &pieces))
         return false;
     FOR_EACH_PIECE (piece, pieces) {
         struct changes_task *task = piece->task;

@@ -111,7 +111,8 @@ static bool add_search(struct lane *lane, struct group *group, struct search *se
     group->scratch_bytes = GREATER(group->scratch_bytes, round_up(plan->scratch_bytes, 64));
 
     size_t bytes = plan->prepared_bytes * plan->prepared_count;
-    if (!bytes || bytes > GROUP_BYTES || group->tiles.count == tiles_before + 1)
+    bool pays = bytes && bytes <= GROUP_BYTES && group->tiles.count > tiles_before + 1;
+    if (!pays && plan->route != ROUTE_FUSED)
         return true;
     group->prepared_bytes += bytes;
     plan->prepared = arena_allocate(&lane->host, bytes);

@@ -133,6 +133,17 @@ static void sum_past_32_bits(void) {
                  (struct known_match){image, .score = 5852250000, .is_everywhere = true});
 }
 
+// The CPU sums in 32 bits up to the first of these sizes.
+static void sums_around_32_bits(void) {
+    for (uint32_t side = 257; side <= 258; side++) {
+        struct image *image = flat_image(SAMPLE_U8, 400, 400, 255);
+        struct known_match known = {flat_image(SAMPLE_U8, side, side, 255), .is_everywhere = true};
+        expect_match(image, SSD, known);
+        known.score = 255.0 * 255 * side * side;
+        expect_match(image, CCORR, known);
+    }
+}
+
 static void check_both_sizes_named(struct trial *trial, const struct item *item) {
     const char *detail = ((const struct match_result *)item->results[0])->templates->error.detail;
     expect_equal(trial, "both sizes named", strstr(detail, "32x32") && strstr(detail, "8x8"), true);
@@ -182,6 +193,7 @@ const struct test hard_match_tests[] = {
     {"faint_texture", faint_texture, 0},
     {"far_corner", far_corner, 0},
     {"sum_past_32_bits", sum_past_32_bits, 0},
+    {"sums_around_32_bits", sums_around_32_bits, 0},
     {"oversized_template", oversized_template, 0},
     {"dimmed_copy", dimmed_copy, 0},
     {"non_finite_samples", non_finite_samples, 0},

@@ -191,6 +191,20 @@ static void many_tiles(void) {
 }
 
 // Where estimates of real sums are least reliable, with templates that take the FFT on a CPU.
+// Bytes have a route of their own on the CPU, which depends on the channels and on the mask's runs.
+static void bytes_by_transform(void) {
+    struct setup setup = random_setup();
+    setup.method = round_choice(ZSSD + 1);
+    setup.type = one_in(3) ? SAMPLE_S8 : SAMPLE_U8;
+    setup.colors = random_between(1, 5);
+    setup.masked = !one_in(4);
+    setup.border = BORDER_VALID;
+    setup.template = (struct size){random_between(7, 14), random_between(7, 20)};
+    uint32_t across = random_between(40, 70);
+    leave_positions(&setup, across, random_between(20, 40));
+    run_alone(&setup);
+}
+
 static void hard_reals(void) {
     static const enum content contents[] = {CONTENT_FAINT, CONTENT_HOT, CONTENT_STEP,
                                             CONTENT_PATCHES};
@@ -275,6 +289,7 @@ const struct test match_tests[] = {
     {"small_extremes", small_extremes, 384},
     {"template_sizes", template_sizes, 144},
     {"many_tiles", many_tiles, 48},
+    {"bytes_by_transform", bytes_by_transform, 4 * (ZSSD + 1)},
     {"hard_reals", hard_reals, 48},
     {"saturated_sums", saturated_sums, 8},
     {"huge_template", huge_template, 2},

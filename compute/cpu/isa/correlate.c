@@ -1,6 +1,7 @@
 #include "compute/cpu/isa/correlate.h"
 
 #include "compute/cpu/isa/dots.h"
+#include "compute/cpu/isa/fused.h"
 
 // A larger template is summed in sections, which bounds the memory of a tile.
 enum { LARGEST_SECTION = FFT_LARGEST / 2 };
@@ -34,6 +35,7 @@ static size_t lay_out(const struct search_plan *plan, uint8_t *scratch, struct w
     size_t pitch = round_up(tile_pitch(plan) + plan->section_width, 16) + 8, used = 0;
     size_t bytes = pitch * (plan->tile_height + plan->section_height - 1) * sizeof(double);
     const struct pattern *pattern = plan->task->pattern;
+    bytes = plan->route == ROUTE_FUSED ? 0 : bytes;
     bool needs_digits = plan->fft_width && sums_are_exact(pattern->type);
     space->samples = (struct grid){carve(scratch, &used, bytes), .pitch = pitch};
     space->derived =
@@ -44,18 +46,19 @@ static size_t lay_out(const struct search_plan *plan, uint8_t *scratch, struct w
         carve(scratch, &used, kernel_pitch(plan) * plan->section_height * sizeof(double));
     space->column_sums = carve(scratch, &used, pitch * sizeof(double));
     space->column_squares = carve(scratch, &used, pitch * sizeof(double));
-    space->kernel = carve(scratch, &used, plan->prepared_bytes);
-    space->transform = carve(scratch, &used, fft_bytes(fft_size_of(plan)));
+    space->kernel = carve(scratch, &used, bytes ? plan->prepared_bytes : 0);
+    space->transform = carve(scratch, &used, bytes ? fft_bytes(fft_size_of(plan)) : 0);
     return used;
 }
 
-// The time of a transform in multiply-adds of the direct sum, fitted to bench/cpu.
-static double fft_cost(size_t width, size_t height) {
-    double points = (double)(width * height);
-    return points * (3.2 * log2(points) + 20) * (points > 0x1p18 ? 1.5 : points > 0x1p15 ? 1.2 : 1);
+// The times of the routes, in one unit. They were fitted by timing each route and size of transform
+// with bench/cpu on AVX2, for templates from 3x3 to 128x128.
+static double fft_cost(size_t width, size_t height, size_t channels) {
+    double points = (double)(width * height), live = points * (double)LESSER(channels, 3);
+    return points * (3.2 * log2(points) + 20) * (live > 0x1p18 ? 1.5 : live > 0x1p15 ? 1.2 : 1);
 }
 
-// In the same unit, for one of the correlations that a position needs: a mask makes those three.
+// For one of the correlations that a position needs: a mask makes those three.
 static double dots_cost(const struct search_plan *plan) {
     const struct pattern *pattern = plan->task->pattern;
     if (pattern->type > SAMPLE_S8 || plan->section_columns * plan->section_rows > 1)
@@ -67,12 +70,17 @@ static double dots_cost(const struct search_plan *plan) {
 static void choose_route(struct search_plan *plan) {
     struct rectangle positions = plan->task->positions;
     uint32_t width = plan->section_width, height = plan->section_height;
-    double lowest = (double)positions.width * positions.height * (double)(width + 1) * height;
+    double lowest = (double)positions.width * positions.height * 0.6 * (width + 1) * height;
     if (positions.width < DIRECT_OUTPUTS)
         lowest += (double)positions.width * positions.height * 4 * F64_LANES * height;
     double by_dots = (double)positions.width * positions.height * dots_cost(plan);
-    plan->by_dots = by_dots < lowest;
+    plan->route = by_dots < lowest ? ROUTE_DOTS : ROUTE_DIRECT;
     lowest = LESSER(lowest, by_dots);
+    bool can_fuse =
+        plan->section_columns * plan->section_rows == 1 && fused_suits(plan->task->pattern);
+    if (can_fuse) // That route pays little for a mask, and less for each score.
+        lowest = lowest * (plan->task->pattern->mask ? 3 : 1) +
+                 12.0 * positions.width * positions.height;
     plan->tile_width = LESSER(positions.width, 256);
     plan->tile_height = LESSER(positions.height, GREATER(16, 2 * LESSER(height, 64)));
 
@@ -84,11 +92,13 @@ static void choose_route(struct search_plan *plan) {
             uint32_t across = fft_width - width + 1, down = 2 * (fft_height - height + 1);
             double tiles = (double)divide_up(positions.width, across) *
                            (double)divide_up(positions.height, down);
-            double cost = (tiles + 0.5) * (fft_cost(fft_width, fft_height) + 20000);
+            double cost =
+                (tiles + 0.5) *
+                (fft_cost(fft_width, fft_height, plan->task->pattern->channel_count) + 20000);
             if (cost >= lowest)
                 continue;
             lowest = cost;
-            plan->by_dots = false;
+            plan->route = can_fuse ? ROUTE_FUSED : ROUTE_FFT;
             plan->fft_width = fft_width;
             plan->fft_height = fft_height;
             plan->tile_width = LESSER(positions.width, across);
@@ -107,7 +117,7 @@ void correlate_plan(struct search_plan *plan) {
     plan->section_columns = (uint32_t)divide_up(pattern->width, plan->section_width);
     plan->section_rows = (uint32_t)divide_up(pattern->height, plan->section_height);
     choose_route(plan);
-    if (plan->by_dots) {
+    if (plan->route == ROUTE_DOTS) {
         plan->scratch_bytes = dots_scratch_bytes(plan);
         return;
     }
@@ -115,8 +125,10 @@ void correlate_plan(struct search_plan *plan) {
     size_t taps_bytes = kernel_pitch(plan) * plan->section_height * sizeof(double);
     plan->prepared_bytes =
         sizeof(struct kernel) + (plan->fft_width ? fft_bytes(fft_size_of(plan)) : taps_bytes);
-    plan->prepared_count = (size_t)plan->section_columns * plan->section_rows *
-                           (pattern->channel_count + (pattern->mask != NULL));
+    plan->prepared_count =
+        (size_t)plan->section_columns * plan->section_rows *
+        (pattern->channel_count +
+         (pattern->mask && (plan->route != ROUTE_FUSED || fused_correlates_mask(pattern))));
     struct workspace space;
     plan->scratch_bytes = lay_out(plan, NULL, &space);
 }
@@ -174,6 +186,10 @@ static const struct kernel *kernel_for(const struct search_plan *plan, uint32_t 
         return prepared_kernel(plan, part);
     make_kernel(plan, part, space, space->kernel);
     return space->kernel;
+}
+
+const void *correlate_spectrum(const struct search_plan *plan, uint32_t channel) {
+    return prepared_kernel(plan, channel)->values;
 }
 
 static void add_direct_across(const double *samples, size_t pitch, struct grid taps, double *sums) {
@@ -310,7 +326,7 @@ static void square_samples(struct grid samples, struct grid *squares) {
 void correlate_section(const struct search_plan *plan, struct rectangle tile, uint32_t channel,
                        uint32_t section, double pivot, double *const sums[SUM_KINDS],
                        uint8_t *scratch) {
-    if (plan->by_dots) {
+    if (plan->route == ROUTE_DOTS) {
         dots_sum(plan, tile, channel, sums, scratch);
         return;
     }

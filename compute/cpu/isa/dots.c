@@ -25,7 +25,8 @@ size_t dots_scratch_bytes(const struct search_plan *plan) {
 }
 
 // Flipping the top bit and taking it off again extends the sign.
-SHARED void widen(const uint8_t *bytes, bool is_signed, size_t count, int16_t *restrict words) {
+SHARED void widen_bytes(const uint8_t *bytes, bool is_signed, size_t count,
+                        int16_t *restrict words) {
     int16_t sign = is_signed ? 0x80 : 0;
     for (size_t index = 0; index < count; index++)
         words[index] = (int16_t)((bytes[index] ^ sign) - sign);
@@ -36,15 +37,15 @@ static void load(const struct search_plan *plan, struct rectangle tile, uint32_t
     const struct pattern *pattern = plan->task->pattern;
     bool is_signed = pattern->type == SAMPLE_S8;
     for (size_t y = 0; y < tile.height + pattern->height - 1; y++)
-        widen(scene_at(plan->task->scene, channel, tile.x, tile.y + y), is_signed,
-              tile.width + pattern->width - 1, space->samples + y * space->pitch);
+        widen_bytes(scene_at(plan->task->scene, channel, tile.x, tile.y + y), is_signed,
+                    tile.width + pattern->width - 1, space->samples + y * space->pitch);
     memset(space->keep, 0, space->taps_pitch * pattern->height * sizeof(int16_t));
     for (size_t y = 0; y < pattern->height; y++) {
         int16_t *keep = space->keep + y * space->taps_pitch;
-        widen(pattern_at(pattern, channel, 0, y), is_signed, pattern->width,
-              space->taps + y * space->taps_pitch);
+        widen_bytes(pattern_at(pattern, channel, 0, y), is_signed, pattern->width,
+                    space->taps + y * space->taps_pitch);
         if (pattern->mask)
-            widen(pattern_mask_row(pattern, y), true, pattern->width, keep);
+            widen_bytes(pattern_mask_row(pattern, y), true, pattern->width, keep);
         else
             memset(keep, 255, pattern->width * sizeof *keep);
     }

@@ -6,6 +6,8 @@
 
 #define fft_spectrum FOR_ISA(fft_spectrum)
 #define fft_correlate FOR_ISA(fft_correlate)
+#define fft_multiply FOR_ISA(fft_multiply)
+#define fft_take_integers FOR_ISA(fft_take_integers)
 
 // Sides are powers of two between these.
 enum { FFT_SMALLEST = 16, FFT_LARGEST = 1024 };
@@ -17,6 +19,12 @@ enum { FFT_EXACT_BITS = 44 };
 // A rectangle of doubles. The pitch is a multiple of 8 and rows can be used up to it.
 struct grid {
     double *values;
+    size_t pitch, width, height;
+};
+
+// Rows have zeros from the width up to a multiple of 8.
+struct integer_grid {
+    int32_t *values;
     size_t pitch, width, height;
 };
 
@@ -36,5 +44,21 @@ void fft_spectrum(struct fft_size size, struct grid kernel, void *spectrum);
 // each half's samples must fit the size. Results are rounded to multiples of `unit` unless it is 0.
 void fft_correlate(struct fft_size size, struct grid samples, size_t split, const void *spectrum,
                    double unit, struct grid sums, void *scratch);
+
+// A sum of correlations, as a spectrum.
+struct fft_product {
+    const void *spectrum; // Of this term's kernel.
+    void *total;
+    bool is_first, is_last;
+};
+
+// Correlation in two steps. This one adds a term with the same samples to each of the products.
+// The scratch memory may be the total of the last of them, if that is its first term.
+void fft_multiply(struct fft_size size, struct integer_grid samples, size_t split,
+                  const struct fft_product *products, size_t count, void *scratch);
+
+// The results are modulo 2^32, in rows that can be used up to a multiple of 8.
+void fft_take_integers(struct fft_size size, const void *total, size_t split, struct fft_size count,
+                       uint32_t *results, size_t pitch);
 
 #endif

@@ -1,5 +1,5 @@
 // Scores a tile by one of the methods that follow from ΣI, ΣI² and ΣIT.
-#include "compute/cpu/isa/correlate.h"
+#include "compute/cpu/isa/fused.h"
 
 struct tile_sums {
     double *sums[SUM_KINDS];
@@ -31,7 +31,8 @@ static size_t lay_out(const struct search_plan *plan, uint8_t *scratch, struct t
 static void plan_products(struct search_plan *plan) {
     struct tile_sums maps;
     correlate_plan(plan);
-    plan->scratch_bytes += lay_out(plan, NULL, &maps);
+    plan->scratch_bytes +=
+        plan->route == ROUTE_FUSED ? fused_scratch_bytes(plan) : lay_out(plan, NULL, &maps);
 }
 
 static void sum_channel(const struct search_plan *plan, struct rectangle tile, uint32_t channel,
@@ -152,18 +153,35 @@ static void replace_doubtful(const struct search_plan *plan, struct rectangle ro
     }
 }
 
-SHARED void finish_row(const struct pattern *pattern, bool normalized, const double *values,
-                       const double *energies, size_t count, double *scores) {
+SHARED void finish_row(const struct pattern *pattern, bool normalized, bool distance,
+                       const double *values, const double *energies, size_t count, double *scores) {
     struct method method = pattern->method;
     method.normalized = normalized;
+    method.distance = distance;
     double n = pattern->count, energy = pattern->energy;
 #pragma omp simd
     for (size_t x = 0; x < count; x++)
         scores[x] = finish_score(method, n, (struct score_terms){values[x], energies[x]}, energy);
 }
 
+void finish_scores(const struct pattern *pattern, const double *values, const double *energies,
+                   size_t count, double *scores) {
+    if (pattern->method.normalized && pattern->method.distance)
+        finish_row(pattern, true, true, values, energies, count, scores);
+    else if (pattern->method.normalized)
+        finish_row(pattern, true, false, values, energies, count, scores);
+    else if (pattern->method.distance)
+        finish_row(pattern, false, true, values, energies, count, scores);
+    else
+        finish_row(pattern, false, false, values, energies, count, scores);
+}
+
 static void score_products(const struct search_plan *plan, struct rectangle tile, uint8_t *scratch,
                            double *scores, size_t pitch) {
+    if (plan->route == ROUTE_FUSED) {
+        fused_score(plan, tile, scratch, scores, pitch);
+        return;
+    }
     const struct pattern *pattern = plan->task->pattern;
     bool exact = sums_are_exact(pattern->type);
     size_t size = tile_pitch(plan) * tile.height;
@@ -186,10 +204,7 @@ static void score_products(const struct search_plan *plan, struct rectangle tile
     for (uint32_t y = 0; y < tile.height; y++, scores += pitch) {
         const double *values = maps.values + y * tile_pitch(plan);
         const double *energies = maps.energies + y * tile_pitch(plan);
-        if (pattern->method.normalized)
-            finish_row(pattern, true, values, energies, tile.width, scores);
-        else
-            finish_row(pattern, false, values, energies, tile.width, scores);
+        finish_scores(pattern, values, energies, tile.width, scores);
         if (!exact)
             replace_doubtful(plan, (struct rectangle){tile.x, tile.y + y, tile.width, 1}, floor,
                              values, energies, scores);

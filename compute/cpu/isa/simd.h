@@ -15,18 +15,21 @@
 #define X86_VECTOR __m512i
 #define ZIP_LOW 0, 8, 1, 9, 2, 10, 3, 11
 #define ZIP_HIGH 4, 12, 5, 13, 6, 14, 7, 15
+#define EACH_FOUR(f) f(0), f(4), f(8), f(12)
 #elif defined(__AVX2__)
 #define VECTOR_BYTES 32
 #define X86(operation) _mm256_##operation
 #define X86_VECTOR __m256i
 #define ZIP_LOW 0, 4, 1, 5
 #define ZIP_HIGH 2, 6, 3, 7
+#define EACH_FOUR(f) f(0), f(4)
 #else
 #define VECTOR_BYTES 16
 #define X86(operation) _mm_##operation
 #define X86_VECTOR __m128i
 #define ZIP_LOW 0, 2
 #define ZIP_HIGH 1, 3
+#define EACH_FOUR(f) f(0)
 #endif
 
 #ifdef __x86_64__
@@ -82,6 +85,32 @@ SHARED u64_vector sum_byte_gaps(u8_vector a, u8_vector b) {
 #endif
 }
 
+SHARED u8_vector lesser_bytes(u8_vector a, u8_vector b) {
+#ifdef __x86_64__
+    return (u8_vector)X86(min_epu8)((X86_VECTOR)a, (X86_VECTOR)b);
+#else
+    return vminq_u8(a, b);
+#endif
+}
+
+SHARED u8_vector greater_bytes(u8_vector a, u8_vector b) {
+#ifdef __x86_64__
+    return (u8_vector)X86(max_epu8)((X86_VECTOR)a, (X86_VECTOR)b);
+#else
+    return vmaxq_u8(a, b);
+#endif
+}
+
+SHARED bool any_bits(u8_vector bytes) {
+#if defined(__AVX512BW__)
+    return _mm512_test_epi8_mask((X86_VECTOR)bytes, (X86_VECTOR)bytes);
+#elif defined(__AVX2__)
+    return !_mm256_testz_si256((X86_VECTOR)bytes, (X86_VECTOR)bytes);
+#else
+    return ((u64_vector)bytes)[0] | ((u64_vector)bytes)[1];
+#endif
+}
+
 // Lanes that add up to the sum of the bytes' squares.
 SHARED u32_vector sum_byte_squares(u8_vector bytes) {
 #ifdef __x86_64__
@@ -101,6 +130,38 @@ SHARED i32_vector sum_word_products(u8_vector a, u8_vector b) {
 #else
     int16x8_t left = (int16x8_t)a, right = (int16x8_t)b;
     return vmlal_high_s16(vmull_s16(vget_low_s16(left), vget_low_s16(right)), left, right);
+#endif
+}
+
+// Lanes of 32 bits are moved in fours, as that is what is fast. Those of `zero` come second.
+enum { ZERO_LANE = VECTOR_BYTES / sizeof(uint32_t) };
+#define UP_BY_ONE(first) ZERO_LANE + (first), (first), (first) + 1, (first) + 2
+#define UP_BY_TWO(first) ZERO_LANE + (first), ZERO_LANE + (first) + 1, (first), (first) + 1
+#define FOUR_TIMES(lane) (lane), (lane), (lane), (lane)
+#define FROM_FOUR_BEFORE(first) FOUR_TIMES((first) < 4 ? ZERO_LANE : (first)-1)
+#define FROM_EIGHT_BEFORE(first) FOUR_TIMES((first) < 8 ? ZERO_LANE : (first)-5)
+#define FROM_LAST(first) FOUR_TIMES(ZERO_LANE - 1)
+
+// Each lane plus all before it.
+SHARED u32_vector running_sums(u32_vector values) {
+    u32_vector zero = {0};
+    values += __builtin_shufflevector(values, zero, EACH_FOUR(UP_BY_ONE));
+    values += __builtin_shufflevector(values, zero, EACH_FOUR(UP_BY_TWO));
+    values += __builtin_shufflevector(values, zero, EACH_FOUR(FROM_FOUR_BEFORE));
+    return values + __builtin_shufflevector(values, zero, EACH_FOUR(FROM_EIGHT_BEFORE));
+}
+
+SHARED u32_vector last_in_all_lanes(u32_vector values) {
+    return __builtin_shufflevector(values, values, EACH_FOUR(FROM_LAST));
+}
+
+SHARED f64_vector load_integers_as_doubles(const int32_t *integers) {
+#if defined(__AVX512BW__)
+    return _mm512_cvtepi32_pd(_mm256_loadu_si256((const __m256i *)integers));
+#elif defined(__AVX2__)
+    return _mm256_cvtepi32_pd(_mm_loadu_si128((const __m128i *)integers));
+#else
+    return (f64_vector){integers[0], integers[1]};
 #endif
 }
 

@@ -28,7 +28,43 @@ SHARED struct extremes extremes_of(const sample *samples, const uint8_t *mask, s
     return result;
 }
 
+// For whole blocks of u8, one pass finds the range and counts the extremes so far. Only a block
+// that has a new extreme is read again.
+SHARED struct extremes extremes_of_bytes(const sample *samples, size_t count) {
+    u8_vector zero = {0}, low = zero + (uint8_t)*samples, high = low;
+    struct extremes result = {.count = (uint32_t)count};
+    for (const sample *block = samples; block < samples + count; block += BLOCK) {
+        u8_vector lows = low, highs = high, at_low = zero, at_high = zero;
+#pragma GCC unroll 4
+        for (size_t start = 0; start < BLOCK; start += LANES) {
+            u8_vector bytes = load_bytes(block + start);
+            lows = lesser_bytes(lows, bytes);
+            highs = greater_bytes(highs, bytes);
+            at_low -= (u8_vector)(bytes == low);
+            at_high -= (u8_vector)(bytes == high);
+        }
+        result.min_count += sum_bytes(at_low);
+        result.max_count += sum_bytes(at_high);
+        if (!any_bits((lows ^ low) | (highs ^ high)))
+            continue;
+        struct key_range range = range_of_lanes(lows, highs);
+        if ((uint8_t)range.low != low[0])
+            result.min_count = count_equal(block, NULL, BLOCK, range.low);
+        if ((uint8_t)range.high != high[0])
+            result.max_count = count_equal(block, NULL, BLOCK, range.high);
+        low = zero + (uint8_t)range.low;
+        high = zero + (uint8_t)range.high;
+    }
+    result.min = low[0];
+    result.max = high[0];
+    return result;
+}
+
 static struct extremes extremes(struct span span) {
+    size_t whole = span.count - span.count % BLOCK;
+    if (SAMPLE_TYPE == SAMPLE_U8 && !span.plane->mask && whole)
+        return extremes_merge(extremes_of_bytes(samples_of(span), whole),
+                              extremes_of(samples_of(span) + whole, NULL, span.count - whole));
     if (span.plane->mask)
         return extremes_of(samples_of(span), span.plane->mask + span.start, span.count);
     return extremes_of(samples_of(span), NULL, span.count);

@@ -86,10 +86,40 @@ SHARED struct moments moments_of_block(const sample *samples, const uint8_t *mas
     return block;
 }
 
+// Whole blocks of u8 with no mask need only one loop.
+SHARED struct moments moments_of_bytes(const sample *samples, size_t count) {
+    u8_vector zero = {0}, lows = ~zero, highs = zero;
+    u64_vector sums = {0}, zeros = {0};
+    u32_vector squares = {0};
+    for (const sample *block = samples; block < samples + count; block += BLOCK) {
+        u8_vector at_zero = zero;
+#pragma GCC unroll 2
+        for (size_t start = 0; start < BLOCK; start += LANES) {
+            u8_vector bytes = load_bytes(block + start);
+            lows = lesser_bytes(lows, bytes);
+            highs = greater_bytes(highs, bytes);
+            at_zero -= (u8_vector)(bytes == zero);
+            sums += sum_byte_gaps(bytes, zero);
+            squares += sum_byte_squares(bytes);
+        }
+        zeros += sum_byte_gaps(at_zero, zero);
+    }
+    struct key_range range = range_of_lanes(lows, highs);
+    struct moments total = {.count = (uint32_t)count,
+                            .nonzero = (uint32_t)(count - sum_lanes(zeros)),
+                            .min = value_of(range.low),
+                            .max = value_of(range.high)};
+    total.integer.sum = (int64_t)(total.integer.magnitudes = sum_lanes(sums));
+    total.integer.squares =
+        sum_lanes(((u64_vector)squares >> 32) + ((u64_vector)squares & UINT32_MAX));
+    return total;
+}
+
 static struct moments moments(struct span span, double scale) {
     const uint8_t *mask = span.plane->mask;
-    struct moments total = {0};
-    for (size_t start = 0; start < span.count; start += BLOCK) {
+    size_t done = SAMPLE_TYPE == SAMPLE_U8 && !mask ? span.count - span.count % BLOCK : 0;
+    struct moments total = done ? moments_of_bytes(samples_of(span), done) : (struct moments){0};
+    for (size_t start = done; start < span.count; start += BLOCK) {
         const sample *samples = samples_of(span) + start;
         size_t length = LESSER(BLOCK, span.count - start);
         struct moments block =

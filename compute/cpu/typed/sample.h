@@ -125,6 +125,23 @@ SHARED uint32_t count_equal(const sample *samples, const uint8_t *mask, size_t c
     return total;
 }
 
+// The range of the lanes of a vector of minima and one of maxima.
+SHARED struct key_range range_of_lanes(u8_vector lows, u8_vector highs) {
+    uint8_t bytes[2][VECTOR_BYTES], low = UINT8_MAX, high = 0;
+    memcpy(bytes[0], &lows, sizeof lows);
+    memcpy(bytes[1], &highs, sizeof highs);
+#pragma GCC unroll 1
+    for (size_t lane = 0; lane < VECTOR_BYTES; lane++) {
+        low = LESSER(low, bytes[0][lane]);
+        high = GREATER(high, bytes[1][lane]);
+    }
+    return (struct key_range){(key)low, (key)high};
+}
+
+SHARED uint32_t sum_bytes(u8_vector bytes) {
+    return (uint32_t)sum_lanes(sum_byte_gaps(bytes, (u8_vector){0}));
+}
+
 SHARED const sample *samples_of(struct span span) {
     return (const sample *)span.plane->samples + span.start;
 }
