@@ -87,7 +87,7 @@ struct search_task {
 // A search, without a map, that also lists its best `wanted` peaks among those that pass the
 // filter, or all of them if they are fewer. The same task must give the same scores every time.
 struct peaks_task {
-    struct search_task search;
+    struct search_task search; // Its best is needed only where the filter's `after` is infinite.
     struct peak_filter filter;
     uint32_t wanted; // From 1 to MAX_PEAKS_WANTED.
     uint32_t count;

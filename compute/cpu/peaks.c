@@ -28,6 +28,14 @@ static struct hit offer(struct harvest *harvest, const struct hit *peak) {
     return bar;
 }
 
+bool harvest_needs(struct harvest *harvest, struct rectangle part) {
+    if (!harvest->task)
+        return true;
+    struct hit bar = offer(harvest, NULL);
+    bool is_tied = bar.y != UINT32_MAX && bar.score == harvest->task->filter.after.score;
+    return !is_tied || (part.y <= bar.y && !harvest_is_past(harvest, part));
+}
+
 static struct rectangle box_at(const struct search_task *search, uint32_t x, uint32_t y) {
     return (struct rectangle){search->positions.x + x, search->positions.y + y,
                               search->pattern->width, search->pattern->height};

@@ -24,6 +24,16 @@ static inline const double *tile_score(const struct scored_tile *tile, uint32_t 
     return tile->scores + (y - tile->area.y) * tile->pitch + (x - tile->area.x);
 }
 
+// Whether the part lies above the filter's cursor. On a plateau those are seldom needed, so they
+// are scored last.
+static inline bool harvest_is_past(const struct harvest *harvest, struct rectangle part) {
+    return harvest->task && part.y + part.height <= harvest->task->filter.after.y;
+}
+
+// False once the task is full of peaks that tie with its cursor, and the part has none between
+// them.
+bool harvest_needs(struct harvest *harvest, struct rectangle part);
+
 // `best` is that of the tile's own part. `nearby` is scratch with room for the filter's boxes.
 void harvest_tile(struct harvest *harvest, const struct scored_tile *tile, struct hit best,
                   struct rectangle *nearby);

@@ -18,6 +18,7 @@ struct group {
     struct list parts, tiles; // Pieces, whose task is a search.
     size_t prepared_bytes, scratch_bytes, scores_bytes, boxes_bytes;
     uint8_t *seats;
+    bool is_late; // The tiles that are above their cursors have their turn.
 };
 
 static size_t seat_bytes(const struct group *group) {
@@ -64,7 +65,8 @@ static void score_tile(void *context, size_t index, unsigned seat) {
     const struct piece *piece = (struct piece *)group->tiles.items + index;
     struct search *search = piece->task;
     const struct search_task *task = search->task;
-    if (!lane_is_wanted(group->lane))
+    if (harvest_is_past(&search->harvest, piece->part) != group->is_late ||
+        !harvest_needs(&search->harvest, piece->part) || !lane_is_wanted(group->lane))
         return;
     struct rectangle area =
         search->harvest.task ? with_neighbours(piece->part, task->positions) : piece->part;
@@ -129,10 +131,17 @@ static bool run_group(struct lane *lane, struct group *group) {
     group->seats = arena_allocate(&lane->host, seats * seat_bytes(group));
     if (!bests || !group->seats)
         return false;
-    for (size_t index = 0; index < count; index++)
+    bool has_late = false;
+    for (size_t index = 0; index < count; index++) {
+        const struct search *search = tiles[index].task;
+        bests[index] = search->task->best;
         tiles[index].result = &bests[index];
+        has_late |= harvest_is_past(&search->harvest, tiles[index].part);
+    }
     parallel_for(cpu->helpers, group->parts.count, seats, prepare_part, group);
     parallel_for(cpu->helpers, count, seats, score_tile, group);
+    group->is_late = true;
+    parallel_for(cpu->helpers, has_late ? count : 0, seats, score_tile, group);
     if (!lane_proceed(lane))
         return false;
     for (size_t index = 0; index < count; index++) {

@@ -85,7 +85,8 @@ static bool advance(struct hunt *hunt) {
     for (const struct probe *probe = probes; probe < probes + hunt->probes.count; probe++) {
         if (!probe->is_answered)
             continue;
-        if (!hunt->has_best || sighting_beats(&probe->best, &hunt->best, hunt_seeks_low(hunt)))
+        if (isinf(probe->filter.after.score) &&
+            (!hunt->has_best || sighting_beats(&probe->best, &hunt->best, hunt_seeks_low(hunt))))
             hunt->best = probe->best;
         hunt->has_best = true;
         hunt->result->map = probe->map;

@@ -61,8 +61,8 @@ SHARED struct extremes extremes_of_bytes(const sample *samples, size_t count) {
 }
 
 static struct extremes extremes(struct span span) {
-    size_t whole = span.count - span.count % BLOCK;
-    if (SAMPLE_TYPE == SAMPLE_U8 && !span.plane->mask && whole)
+    size_t whole = IS_U8 && !span.plane->mask ? span.count - span.count % BLOCK : 0;
+    if (whole)
         return extremes_merge(extremes_of_bytes(samples_of(span), whole),
                               extremes_of(samples_of(span) + whole, NULL, span.count - whole));
     if (span.plane->mask)

@@ -117,7 +117,7 @@ SHARED struct moments moments_of_bytes(const sample *samples, size_t count) {
 
 static struct moments moments(struct span span, double scale) {
     const uint8_t *mask = span.plane->mask;
-    size_t done = SAMPLE_TYPE == SAMPLE_U8 && !mask ? span.count - span.count % BLOCK : 0;
+    size_t done = IS_U8 && !mask ? span.count - span.count % BLOCK : 0;
     struct moments total = done ? moments_of_bytes(samples_of(span), done) : (struct moments){0};
     for (size_t start = done; start < span.count; start += BLOCK) {
         const sample *samples = samples_of(span) + start;

@@ -32,6 +32,7 @@ typedef __typeof__(_Generic((sample)0, float : 0.0, double : 0.0, uint32_t
 #define SAMPLE_TYPE JOIN(SAMPLE, TYPE)
 #define IS_REAL (SAMPLE_TYPE == SAMPLE_F32 || SAMPLE_TYPE == SAMPLE_F64)
 #define IS_SIGNED ((key)-1 < 1)
+#define IS_U8 (sizeof(sample) == 1 && !IS_SIGNED)
 #define KEY_MAX ((key)(IS_SIGNED ? (bits)-1 / 2 : (bits)-1))
 #define KEY_MIN ((key)~KEY_MAX)
 
