@@ -3,33 +3,20 @@
 #ifndef PIXGAUGE_SERVER_SETTINGS_H
 #define PIXGAUGE_SERVER_SETTINGS_H
 
-#include <netdb.h>
 #include <stdio.h>
 
 #include "compute/base/common.h"
 #include "compute/base/error.h"
+#include "server/addresses.h"
 
 enum { MAX_DEVICES = 16 };
 
 enum backend_choice { BACKEND_AUTO, BACKEND_CUDA, BACKEND_CPU };
 enum log_format { LOG_TEXT, LOG_JSON, LOG_OFF };
 
-struct address {
-    const char *text;
-    struct sockaddr_storage socket;
-    socklen_t size;
-    bool is_local; // Loopback, or a Unix socket.
-};
-
 struct device_list {
     unsigned indexes[MAX_DEVICES];
     unsigned count; // 0 for all that are visible.
-};
-
-// Of a Redis or Valkey server. With port 0 the store is this process's memory.
-struct store_address {
-    char host[256], user[256], password[1024];
-    unsigned port, database;
 };
 
 // Text that was not given is NULL. Times are in seconds.

@@ -38,7 +38,8 @@ def read_options() -> argparse.Namespace:
 
 async def run(name: str, options: argparse.Namespace) -> bool:
     print(f"{name}: {SCENARIOS[name].__doc__}", flush=True)
-    with pixgauge(options.daemon, ["--memory", f"{options.memory}M", *options.flags]) as server:
+    flags = ["--memory", f"{options.memory}M", "--job-ttl", "1", *options.flags]
+    with pixgauge(options.daemon, flags) as server:
         client = Client(int(server.url.rpartition(":")[2]))
         kept = await asyncio.wait_for(SCENARIOS[name](server, client, options), LONGEST_SECONDS)
         client.close()

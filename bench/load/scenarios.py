@@ -153,7 +153,7 @@ async def connections(server: Server, client: Client, options: argparse.Namespac
 
 
 async def soak(server: Server, client: Client, options: argparse.Namespace) -> bool:
-    """Mixed requests, of which some are bad and some abandoned."""
+    """Mixed requests, of which some store an image or start a job, are bad, or are abandoned."""
     small = png((np.arange(48 * 64).reshape(48, 64) % 251).astype(np.uint8))
     large = post("/v1/stats?width=512&height=512", bytes(512 * 512))
     common = [
@@ -166,19 +166,25 @@ async def soak(server: Server, client: Client, options: argparse.Namespace) -> b
         (post("/v1/stats", b'{"image": [', "application/json"), 400),
         (post("/nowhere"), 404),
     ]
-    mix = common * 6 + [(large, 200), (match("", 128, 96, 16), 200)]
+    job = post("/v1/stats", small).replace(b"Host:", b"Prefer: respond-async\r\nHost:")
+    kept = [(post("/v1/images?ttl=0.5", small), 201), (job, 202)]  # Each reply has a new id.
+    mix = common * 6 + kept + [(large, 200), (match("", 128, 96, 16), 200)]
     right = {request: await client.expect(request, status) for request, status in mix}
     abandoned = [large[:100000], mix[-1][0], b"POST /v1/min"]
     counts: Counter[str] = Counter()
 
     async def keep_sending(numbers: "itertools.islice[int]") -> None:
         for number in numbers:
-            if number % 51 == 50:
-                await client.abandon(abandoned[number // 51 % len(abandoned)])
+            turn, index = divmod(number, len(mix) + 1)
+            if index == len(mix):
+                await client.abandon(abandoned[turn % len(abandoned)])
                 counts["abandoned"] += 1
             else:
-                request = mix[number % 51][0]
-                is_right = (await client.send(request)).body == right[request]
+                request, status = mix[index]
+                answer = await client.send(request)
+                is_right = answer.status == status and (
+                    mix[index] in kept or answer.body == right[request]
+                )
                 counts["right" if is_right else "wrong"] += 1
 
     resident, open_files, numbers = [], [], itertools.count()

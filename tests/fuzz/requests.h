@@ -22,7 +22,7 @@ static inline void finish_request(struct request *request, const char *content_t
         for (size_t index = 0; index < request->parts[role].count; index++) {
             request_decode(request, role, index);
             const struct part *part = request_part(request, role, index);
-            REQUIRE(part->error.code || part->image.origin);
+            REQUIRE(part->is_id || part->error.code || part->image.origin);
         }
     struct pool *pool = request->decoding.pool;
     request_close(request);
