@@ -24,12 +24,10 @@ size_t dots_scratch_bytes(const struct search_plan *plan) {
     return lay_out(plan, NULL, &space);
 }
 
-// Flipping the top bit and taking it off again extends the sign.
 SHARED void widen_bytes(const uint8_t *bytes, bool is_signed, size_t count,
                         int16_t *restrict words) {
-    int16_t sign = is_signed ? 0x80 : 0;
     for (size_t index = 0; index < count; index++)
-        words[index] = (int16_t)((bytes[index] ^ sign) - sign);
+        words[index] = widen_byte(bytes[index], is_signed);
 }
 
 static void load(const struct search_plan *plan, struct rectangle tile, uint32_t channel,

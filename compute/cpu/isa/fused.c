@@ -17,9 +17,12 @@ struct outline {
 
 struct workspace {
     struct integer_grid samples, squares; // The squares are those of all channels so far.
-    bool has_tables;
-    // For each channel's samples in turn and then for the squares: running sums if `has_tables`,
-    // and else the windows' sums themselves.
+    // What `sums` holds for each channel's samples in turn, and then for the squares.
+    enum {
+        SUMS_SLIDING, // With no mask: a row of sums down the columns, and one for its running sums.
+        SUMS_RUNNING, // With a mask of few runs: the running sums of each row.
+        SUMS_WINDOWS, // The windows' sums themselves, by correlation.
+    } form;
     uint32_t *sums;
     size_t sums_size;
     uint32_t *products, *row_sums;
@@ -49,7 +52,9 @@ static size_t lay_out(const struct search_plan *plan, uint8_t *scratch, struct w
     size_t spectrum_bytes = fft_bytes((struct fft_size){plan->fft_width, plan->fft_height});
     size_t used = 0, pitch = plan->fft_width + 80, row = round_up(plan->tile_width, SUM_STEP);
     size_t size = space->sums_size = pitch * (plan->tile_height + pattern->height);
-    space->has_tables = !fused_correlates_mask(pattern);
+    space->form = !pattern->mask                   ? SUMS_SLIDING
+                  : fused_correlates_mask(pattern) ? SUMS_WINDOWS
+                                                   : SUMS_RUNNING;
     space->samples =
         (struct integer_grid){carve(scratch, &used, size * sizeof(int32_t)), .pitch = pitch};
     space->squares =
@@ -69,11 +74,10 @@ size_t fused_scratch_bytes(const struct search_plan *plan) {
     return lay_out(plan, NULL, &space);
 }
 
-// Under a mask the tables run along each row, and without one also down the columns.
 static void trace_outline(const struct pattern *pattern, uint32_t pitch, struct outline *outline) {
-    uint32_t width = pattern->width, bottom = pattern->height * pitch;
+    uint32_t width = pattern->width;
     if (!pattern->mask) {
-        *outline = (struct outline){{width, bottom}, {0, bottom + width}, 2};
+        *outline = (struct outline){{0}, {width}, 1};
         return;
     }
     outline->count = 0;
@@ -81,24 +85,22 @@ static void trace_outline(const struct pattern *pattern, uint32_t pitch, struct 
         const uint8_t *mask = pattern_mask_row(pattern, y);
         for (uint32_t x = 0; x < width; x++) {
             if (mask[x] && (x == 0 || !mask[x - 1]))
-                outline->starts[outline->count] = (y + 1) * pitch + x;
+                outline->starts[outline->count] = y * pitch + x;
             if (mask[x] && (x + 1 == width || !mask[x + 1]))
-                outline->ends[outline->count++] = (y + 1) * pitch + x + 1;
+                outline->ends[outline->count++] = y * pitch + x + 1;
         }
     }
 }
 
-// Entry x + 1 of a table's row y + 1 is the running sum up to sample x of row y.
-SHARED void run_along(const int32_t *values, size_t count, bool runs_down, size_t pitch,
-                      uint32_t *row) {
-    u32_vector carried = {0}, zero = {0};
-    row[0] = 0;
+// Entry x of `sums` is the sum of the first x values.
+SHARED void run_along(const void *values, size_t count, uint32_t *sums) {
+    u32_vector carried = {0};
+    sums[0] = 0;
     for (size_t x = 0; x < count; x += SUM_LANES) {
-        u32_vector sums = running_sums((u32_vector)load_bytes(values + x));
-        u32_vector total =
-            sums + carried + (runs_down ? (u32_vector)load_bytes(row - pitch + x + 1) : zero);
-        carried += last_in_all_lanes(sums);
-        memcpy(row + x + 1, &total, sizeof total);
+        u32_vector own = running_sums((u32_vector)load_bytes((const uint32_t *)values + x));
+        u32_vector total = own + carried;
+        carried += last_in_all_lanes(own);
+        memcpy(sums + x + 1, &total, sizeof total);
     }
 }
 
@@ -106,29 +108,49 @@ static void load_channel(const struct search_plan *plan, struct rectangle tile, 
                          struct workspace *space) {
     const struct pattern *pattern = plan->task->pattern;
     size_t pitch = space->samples.pitch, width = space->samples.width;
-    uint32_t *table = space->sums + channel * space->sums_size;
-    uint32_t *square_table = space->sums + pattern->channel_count * space->sums_size;
-    int16_t sign = pattern->type == SAMPLE_S8 ? 0x80 : 0;
-    memset(table, 0, pitch * sizeof *table);
-    memset(square_table, 0, pitch * sizeof *table);
+    bool is_signed = pattern->type == SAMPLE_S8;
     for (size_t y = 0; y < space->samples.height; y++) {
         const uint8_t *bytes = scene_at(plan->task->scene, channel, tile.x, tile.y + y);
         int32_t *restrict samples = space->samples.values + y * pitch;
-        // One channel's squares are not needed after their row.
-        bool is_brief = space->has_tables && pattern->channel_count == 1;
-        int32_t *restrict squares = space->squares.values + (is_brief ? 0 : y * pitch);
-        __builtin_prefetch(bytes + 4 * (size_t)plan->task->scene->width);
-        for (size_t x = 0; x < width; x++) {
-            int16_t sample = (int16_t)((bytes[x] ^ sign) - sign);
-            samples[x] = sample;
-            squares[x] = (channel ? squares[x] : 0) + (uint16_t)(sample * sample);
-        }
+        int32_t *restrict squares = space->squares.values + y * pitch;
+        for (size_t x = 0; x < width; x++)
+            samples[x] = widen_byte(bytes[x], is_signed);
         memset(samples + width, 0, 16 * sizeof *samples);
+        if (space->form == SUMS_SLIDING)
+            continue;
+        for (size_t x = 0; x < width; x++)
+            squares[x] = (channel ? squares[x] : 0) + samples[x] * samples[x];
         memset(squares + width, 0, 16 * sizeof *squares);
-        if (space->has_tables && pattern->method.centered)
-            run_along(samples, width, !pattern->mask, pitch, table + (y + 1) * pitch);
-        if (space->has_tables && channel + 1 == pattern->channel_count)
-            run_along(squares, width, !pattern->mask, pitch, square_table + (y + 1) * pitch);
+        if (space->form == SUMS_RUNNING && pattern->method.centered)
+            run_along(samples, width, space->sums + channel * space->sums_size + y * pitch);
+        if (space->form == SUMS_RUNNING && channel + 1 == pattern->channel_count)
+            run_along(squares, width, space->sums + (channel + 1) * space->sums_size + y * pitch);
+    }
+}
+
+// Adds row y to the columns' sums, and takes off the row that leaves them.
+static void slide(const struct search_plan *plan, struct rectangle tile, size_t y,
+                  const struct workspace *space) {
+    const struct pattern *pattern = plan->task->pattern;
+    size_t width = space->samples.width;
+    bool is_signed = pattern->type == SAMPLE_S8, is_full = y >= pattern->height;
+    uint32_t *restrict squares = space->sums + pattern->channel_count * space->sums_size;
+    for (size_t channel = 0; !y && channel <= pattern->channel_count; channel++)
+        memset(space->sums + channel * space->sums_size, 0, space->samples.pitch * sizeof *squares);
+    for (uint32_t channel = 0; channel < pattern->channel_count; channel++) {
+        const uint8_t *entering = scene_at(plan->task->scene, channel, tile.x, tile.y + y);
+        const uint8_t *leaving =
+            entering - (is_full ? (size_t)pattern->height * plan->task->scene->width : 0);
+        uint8_t keep = is_full ? UINT8_MAX : 0;
+        uint32_t *restrict sums = space->sums + channel * space->sums_size;
+#pragma omp simd
+        for (size_t x = 0; x < width; x++) {
+            int16_t in = widen_byte(entering[x], is_signed),
+                    out = widen_byte(leaving[x] & keep, is_signed);
+            int16_t gain = (int16_t)(in - out);
+            sums[x] += (uint32_t)gain;
+            squares[x] += (uint32_t)(gain * (int16_t)(in + out));
+        }
     }
 }
 
@@ -138,9 +160,10 @@ static void correlate_channels(const struct search_plan *plan, struct rectangle 
     struct fft_size size = {plan->fft_width, plan->fft_height}, count = {tile.width, tile.height};
     size_t split = divide_up(tile.height, 2), pitch = space->samples.pitch;
     uint32_t channels = pattern->channel_count;
-    bool with_mask = !space->has_tables && pattern->method.centered;
-    struct fft_product under_mask = {space->has_tables ? NULL : correlate_spectrum(plan, channels),
-                                     space->spare, true, true};
+    bool with_mask = space->form == SUMS_WINDOWS && pattern->method.centered;
+    struct fft_product under_mask = {
+        space->form == SUMS_WINDOWS ? correlate_spectrum(plan, channels) : NULL, space->spare, true,
+        true};
     for (uint32_t channel = 0; channel < channels; channel++) {
         struct fft_product products[] = {{correlate_spectrum(plan, channel), space->total,
                                           channel == 0, channel + 1 == channels},
@@ -153,7 +176,7 @@ static void correlate_channels(const struct search_plan *plan, struct rectangle 
                               space->sums + channel * space->sums_size, pitch);
     }
     fft_take_integers(size, space->total, split, count, space->products, pitch);
-    if (space->has_tables)
+    if (space->form != SUMS_WINDOWS)
         return;
     fft_multiply(size, space->squares, split, &under_mask, 1, space->spare);
     fft_take_integers(size, space->spare, split, count, space->sums + channels * space->sums_size,
@@ -165,8 +188,13 @@ static const uint32_t *window_sums(const struct workspace *space, const struct o
                                    size_t channel, size_t y, size_t count) {
     const uint32_t *table = space->sums + channel * space->sums_size + y * space->samples.pitch;
     uint32_t *sums = space->row_sums;
-    if (!space->has_tables)
+    if (space->form == SUMS_WINDOWS)
         return table;
+    if (space->form == SUMS_SLIDING) {
+        uint32_t *columns = space->sums + channel * space->sums_size;
+        table = columns + space->samples.pitch;
+        run_along(columns, space->samples.width, columns + space->samples.pitch);
+    }
     for (size_t x = 0; x < count; x += SUM_STEP) {
         u32_vector totals[SUM_VECTORS] = {0};
         for (size_t run = 0; run < outline->count; run++) {
@@ -224,9 +252,13 @@ void fused_score(const struct search_plan *plan, struct rectangle tile, uint8_t 
     space.samples.width = space.squares.width = tile.width + pattern->width - 1;
     space.samples.height = space.squares.height = tile.height + pattern->height - 1;
     correlate_channels(plan, tile, &space);
-    if (space.has_tables)
+    if (space.form != SUMS_WINDOWS)
         trace_outline(pattern, (uint32_t)space.samples.pitch, &outline);
+    for (size_t y = 0; space.form == SUMS_SLIDING && y + 1 < pattern->height; y++)
+        slide(plan, tile, y, &space);
     for (size_t y = 0; y < tile.height; y++) {
+        if (space.form == SUMS_SLIDING)
+            slide(plan, tile, y + pattern->height - 1, &space);
         find_terms(plan, &space, &outline, y, tile.width);
         finish_scores(pattern, space.crosses, space.energies, tile.width, scores + y * pitch);
     }

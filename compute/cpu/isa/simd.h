@@ -155,6 +155,12 @@ SHARED u32_vector last_in_all_lanes(u32_vector values) {
     return __builtin_shufflevector(values, values, EACH_FOUR(FROM_LAST));
 }
 
+// Flipping the top bit and taking it off again extends the sign.
+SHARED int16_t widen_byte(uint8_t byte, bool is_signed) {
+    int16_t sign = is_signed ? 0x80 : 0;
+    return (int16_t)((byte ^ sign) - sign);
+}
+
 SHARED f64_vector load_integers_as_doubles(const int32_t *integers) {
 #if defined(__AVX512BW__)
     return _mm512_cvtepi32_pd(_mm256_loadu_si256((const __m256i *)integers));
