@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
 """Times one thread of OpenCV and the CPU backend on the same pixels, and prints the ratios.
 
-Each time is the shortest of many, with the two sides taking turns. On one thread it is processor time.
+Each time is the shortest of many, with the two sides taking turns.
+On one thread it is processor time.
 """
 
 import argparse

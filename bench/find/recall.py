@@ -104,7 +104,8 @@ def main() -> None:
     parser.add_argument("--side", type=int, default=64, help="of the templates")
     options = parser.parse_args()
     options.size = tuple(options.size)
-    with servers.pixgauge(options.program, ["--backend", options.backend]) as server:
+    flags = ["--backend", options.backend, "--timeout", "60"]
+    with servers.pixgauge(options.program, flags) as server:
         (measure_recall if options.measure == "recall" else measure_subpixel)(server, options)
 
 
