@@ -328,7 +328,9 @@ __device__ void total_plane(const Tile &tile, const Buffers &buffers) {
 template <class T>
 __device__ void skip_earlier_tiles(const Tile &tile, const Buffers &buffers,
                                    const Summary<T> &whole, uint32_t (&wanted)[SIDES]) {
-    for (uint32_t first = tile.first_slot; first < tile.slot && (wanted[LOW] || wanted[HIGH]);
+    // The first loads do not wait to learn whether anything is wanted.
+    for (uint32_t first = tile.first_slot;
+         first == tile.first_slot || (first < tile.slot && (wanted[LOW] || wanted[HIGH]));
          first += 4 * WARP) {
         uint32_t counts[SIDES] = {};
 #pragma unroll

@@ -54,6 +54,13 @@ __device__ void multiply_add(uint32_t *sums, const uint32_t (&a)[4], uint2 b) {
         MULTIPLY_ADD("u8");
 }
 
+// What follows from this is not computed ahead and kept across passes, where registers are short.
+__device__ inline uint32_t fresh_lane_index() {
+    uint32_t lane;
+    asm volatile("mov.u32 %0, %%laneid;" : "=r"(lane));
+    return lane;
+}
+
 // Where the warp's columns of a row lie in shared memory.
 __device__ inline uint32_t address_of(Section section, uint32_t chunk, uint32_t row) {
     return (uint32_t)__cvta_generic_to_shared(section_memory) + section.row_offset(row) +
@@ -74,59 +81,66 @@ __device__ inline void load_taps(const Job &job, Section section, const uint8_t 
                                  uint32_t keep) {
     uint32_t pitch = section.tap_pitch(false), pairs = section.pairs();
     copy_cells<4>(
-        pitch, pairs,
+        section.tap_columns(false), pairs,
         [&](uint32_t word, uint32_t pair) {
             return uint2{section.read(job, plane, 4 * word - 16, pair),
                          section.read(job, plane, 4 * word - 16, pair + pairs)};
         },
         [&](uint32_t word, uint32_t pair, uint2 taps) {
-            section.taps()[pair * pitch + word] = {taps.x & keep, taps.y & keep};
+            section.taps()[word * pitch + pair] = {taps.x & keep, taps.y & keep};
         });
 }
 
 // Adds each window's products with the taps.
 __device__ inline void correlate(Section section, Accumulators &sums) {
-    uint32_t lane = lane_index(), pairs = section.pairs(), pitch = section.tap_pitch(false);
-    uint32_t first_row = lane % 8 * 8 + lane / 8 % 2 * pairs;
+    uint32_t lane = fresh_lane_index(), pairs = section.pairs(), pitch = section.tap_pitch(false);
     uint32_t first_tap = 15 + lane % 4 * 4 - lane / 4 * 2, shift = first_tap % 4 * 8;
+    uint32_t addresses[8], octet_bytes = section.row_offset(8);
+#pragma unroll
+    for (uint32_t row = 0; row < 8; row++)
+        addresses[row] = address_of(section, 0, lane % 8 * 8 + lane / 8 % 2 * pairs + row);
 #pragma unroll 1
     for (uint32_t chunk = 0; chunk < section.chunks(); chunk++) {
-        const uint2 *taps = section.taps() + first_tap / 4 + 4 * chunk;
+        const uint4 *left =
+            reinterpret_cast<const uint4 *>(section.taps() + (first_tap / 4 + 4 * chunk) * pitch);
+        const uint4 *right = left + pitch / 2;
+        uint32_t offset = 16 * chunk;
         uint2 rows[8];
 #pragma unroll
         for (uint32_t row = 0; row < 7; row++)
-            rows[row] = load_rows(address_of(section, chunk, first_row + row));
+            rows[row] = load_rows(addresses[row] + offset);
 
-        auto add_pair = [&](uint32_t pair, uint32_t turn) {
-            rows[(turn + 7) % 8] = load_rows(address_of(section, chunk, first_row + pair + 7));
-            uint2 left = taps[pair * pitch], right = taps[pair * pitch + 1];
-            uint32_t a[4] = {__funnelshift_rc(left.x, right.x, shift + 8),
-                             __funnelshift_r(left.x, right.x, shift),
-                             __funnelshift_rc(left.y, right.y, shift + 8),
-                             __funnelshift_r(left.y, right.y, shift)};
+        // Takes the next `count` pairs of rows of taps, at most eight.
+        auto add_pairs = [&](uint32_t count) {
+            uint4 low, high;
 #pragma unroll
-            for (uint32_t row = 0; row < 8; row++)
-                multiply_add<false>(sums + 4 * row, a, rows[(turn + row) % 8]);
+            for (uint32_t turn = 0; turn < 8; turn++) {
+                if (turn >= count)
+                    break;
+                rows[(turn + 7) % 8] = load_rows(addresses[(turn + 7) % 8] + offset);
+                offset += turn ? 0 : octet_bytes;
+                low = turn % 2 ? uint4{low.z, low.w} : *left++;
+                high = turn % 2 ? uint4{high.z, high.w} : *right++;
+                uint32_t a[4] = {__funnelshift_rc(low.x, high.x, shift + 8),
+                                 __funnelshift_r(low.x, high.x, shift),
+                                 __funnelshift_rc(low.y, high.y, shift + 8),
+                                 __funnelshift_r(low.y, high.y, shift)};
+#pragma unroll
+                for (uint32_t row = 0; row < 8; row++)
+                    multiply_add<false>(sums + 4 * row, a, rows[(turn + row) % 8]);
+            }
         };
-        uint32_t pair = 0;
 #pragma unroll 1
-        for (; pair + 8 <= pairs; pair += 8) {
-#pragma unroll
-            for (uint32_t turn = 0; turn < 8; turn++)
-                add_pair(pair + turn, turn);
-        }
-#pragma unroll
-        for (uint32_t turn = 0; turn < 7; turn++) {
-            if (pair + turn < pairs)
-                add_pair(pair + turn, turn);
-        }
+        for (uint32_t octets = pairs / 8; octets; octets--)
+            add_pairs(8);
+        add_pairs(pairs % 8);
     }
 }
 
 // Turns zeros into each window's plain sum. Only the top window of a column is summed in full. The
 // others follow from the row that enters less the row that leaves.
 __device__ inline void sum_boxes(Section section, Accumulators &sums) {
-    uint32_t lane = lane_index(), top[4] = {}, other_top[4] = {}, changing[8];
+    uint32_t lane = fresh_lane_index(), top[4] = {}, other_top[4] = {}, changing[8];
     uint32_t first = address_of(section, 0, lane % 16), group_bytes = section.row_offset(16);
     uint32_t groups = section.height / 16, rest = section.height % 16;
 #pragma unroll

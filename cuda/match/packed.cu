@@ -35,7 +35,7 @@ __device__ void compare_words(Section section, uint32_t word, uint32_t (&sums)[8
             if (first + turn >= section.height)
                 break;
             load(first + turn + 7, rows[(turn + 7) % 8]);
-            uint2 tap = section.taps()[(first + turn) * pitch + word];
+            uint2 tap = section.taps()[word * pitch + first + turn];
 #pragma unroll
             for (uint32_t output = 0; output < OUTPUTS; output++) {
                 uint32_t &sum = sums[output / 4][output % 4];
@@ -48,18 +48,18 @@ __device__ void compare_words(Section section, uint32_t word, uint32_t (&sums)[8
 __device__ void load_taps(const Job &job, Section section, const uint8_t *plane) {
     uint32_t pitch = section.tap_pitch(true);
     copy_cells<2>(
-        pitch, section.height,
+        section.tap_columns(true), section.height,
         [&](uint32_t word, uint32_t row) {
             return uint2{section.read(job, plane, 4 * word, row),
                          job.mask ? section.read(job, job.mask, 4 * word, row)
                                   : section.inside(4 * word)};
         },
-        [&](uint32_t word, uint32_t row, uint2 tap) { section.taps()[row * pitch + word] = tap; });
+        [&](uint32_t word, uint32_t row, uint2 tap) { section.taps()[word * pitch + row] = tap; });
 }
 
 __device__ void compare_section(const Job &job, Section section, uint32_t (&sums)[8][4]) {
 #pragma unroll 1
-    for (uint32_t word = 0; word < section.tap_pitch(true); word++) {
+    for (uint32_t word = 0; word < section.tap_columns(true); word++) {
         if (job.method.family == METHOD_BITS)
             compare_words<BITS>(section, word, sums);
         else if (job.mask || 4 * word + 4 > section.width)

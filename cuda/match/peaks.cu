@@ -16,7 +16,8 @@ constexpr size_t GROUP_MAP_BYTES = 128 << 20, GROUP_BUFFER_BYTES = 8 << 20;
 
 struct Scan {
     const double *map;
-    rectangle positions;
+    rectangle positions;    // Of the map.
+    uint2 corner;           // Of those among the task's.
     uint32_t width, height; // The pattern's.
     bool distance;
     peak_filter filter;
@@ -28,6 +29,7 @@ struct Scan {
 
 __device__ bool is_peak(const Scan &scan, hit own) {
     bool holds = true;
+    own.x -= scan.corner.x, own.y -= scan.corner.y;
     for (uint32_t y = max(own.y, 1U) - 1; y < min(own.y + 2, scan.positions.height); y++) {
         for (uint32_t x = max(own.x, 1U) - 1; x < min(own.x + 2, scan.positions.width); x++)
             holds &=
@@ -83,7 +85,7 @@ __global__ void __launch_bounds__(THREADS)
         bool inside = first.x < scan.positions.width && first.y + row < scan.positions.height;
         own[row] = {inside ? __ldg(scan.map + ((first.y + row) * scan.positions.width + first.x))
                            : 0,
-                    first.x, first.y + row};
+                    scan.corner.x + first.x, scan.corner.y + first.y + row};
         rows |= inside << row;
     }
 #pragma unroll
@@ -101,38 +103,48 @@ __global__ void __launch_bounds__(THREADS)
     }
 }
 
-uint32_t capacity_for(const peaks_task &task) {
-    size_t spare = LESSER(11 * task.wanted + 256, 3U * MAX_PEAKS_WANTED);
-    return (uint32_t)LESSER(task.wanted + spare, map_size(task.search));
-}
+// A task, and the part of its positions that can hold peaks.
+struct Quest {
+    peaks_task *task;
+    rectangle part;
 
-bool can_have_peaks(const peaks_task &task) {
-    return score_reaches(task.search.best.score, task.filter.threshold,
-                         task.search.pattern->method.distance);
-}
+    size_t size() const {
+        return (size_t)part.width * part.height;
+    }
+    uint32_t capacity() const {
+        return (uint32_t)LESSER(
+            task->wanted + LESSER(11 * task->wanted + 256, 3U * MAX_PEAKS_WANTED), size());
+    }
+    search_task search() const {
+        rectangle whole = task->search.positions;
+        return {task->search.scene,
+                task->search.pattern,
+                {whole.x + part.x, whole.y + part.y, part.width, part.height}};
+    }
+};
 
-Scan plan_scan(cuda_lane *lane, const peaks_task &task, uint32_t index, const double *map) {
-    const pattern &source = *task.search.pattern;
-    rectangle positions = task.search.positions;
+Scan plan_scan(cuda_lane *lane, Quest quest, uint32_t index, const double *map) {
+    const pattern &source = *quest.task->search.pattern;
     Scan scan = {map,
-                 positions,
+                 quest.search().positions,
+                 {quest.part.x, quest.part.y},
                  source.width,
                  source.height,
                  source.method.distance,
-                 task.filter,
+                 quest.task->filter,
                  no_hit(source.method.distance),
-                 allocate_mapped<hit>(lane, capacity_for(task)),
-                 capacity_for(task),
+                 allocate_mapped<hit>(lane, quest.capacity()),
+                 quest.capacity(),
                  index,
-                 (uint32_t)divide_up(positions.width, PART_WIDTH)};
-    scan.parts = scan.parts_across * (uint32_t)divide_up(positions.height, PART_HEIGHT);
+                 (uint32_t)divide_up(quest.part.width, PART_WIDTH)};
+    scan.parts = scan.parts_across * (uint32_t)divide_up(quest.part.height, PART_HEIGHT);
     scan.filter.kept = static_cast<const rectangle *>(
-        lane_copy(lane, task.filter.kept, task.filter.kept_count * sizeof(rectangle)));
+        lane_copy(lane, scan.filter.kept, scan.filter.kept_count * sizeof(rectangle)));
     return scan;
 }
 
 // Scans each map once. Those that gave all their peaks are done, and the others are returned.
-Table<Scan> scan_maps(cuda_lane *lane, Table<Scan> scans, peaks_task *const *tasks) {
+Table<Scan> scan_maps(cuda_lane *lane, Table<Scan> scans, const Quest *quests) {
     Table<Scan> unfinished;
     uint32_t blocks = 0;
     for (uint32_t index = 0; index < scans.size(); blocks += scans[index++].parts)
@@ -148,7 +160,7 @@ Table<Scan> scan_maps(cuda_lane *lane, Table<Scan> scans, peaks_task *const *tas
 
     for (uint32_t index = 0; index < scans.size() && !lane->lane.error.code; index++) {
         Scan scan = scans[index];
-        peaks_task &task = *tasks[scan.task];
+        peaks_task &task = *quests[scan.task].task;
         uint32_t collected = LESSER(counts[index], scan.capacity);
         task.count = LESSER(collected, task.wanted);
         if (collected > task.wanted)
@@ -164,68 +176,79 @@ Table<Scan> scan_maps(cuda_lane *lane, Table<Scan> scans, peaks_task *const *tas
     return unfinished;
 }
 
-// Runs the searches of the tasks, with maps or for their best alone.
-bool search_tasks(cuda_lane *lane, peaks_task *const *tasks, size_t count, const MapRequest *maps) {
+// Searches the quests' parts, for the tasks' best hits and with or without maps. Null on failure.
+const MapRequest *search_parts(cuda_lane *lane, const Quest *quests, size_t count, bool with_maps) {
     search_task *searches = ARENA_NEW(&lane->lane.host, search_task, count);
-    for (size_t index = 0; searches && index < count; index++)
-        searches[index] = tasks[index]->search;
-    if (!searches || !search_into(lane, searches, count, maps))
-        return false;
-    for (size_t index = 0; index < count; index++)
-        tasks[index]->search.best = searches[index].best;
-    return true;
+    MapRequest *maps = ARENA_NEW(&lane->lane.host, MapRequest, count);
+    for (size_t index = 0; searches && maps && index < count; index++) {
+        searches[index] = quests[index].search();
+        maps[index] = {with_maps ? allocate<double>(lane, quests[index].size()) : nullptr,
+                       quests[index].task->filter.threshold};
+    }
+    if (lane->lane.error.code || !search_into(lane, searches, count, maps))
+        return nullptr;
+    for (size_t index = 0; index < count; index++) {
+        hit best = searches[index].best;
+        quests[index].task->search.best = {best.score, best.x + quests[index].part.x,
+                                           best.y + quests[index].part.y};
+    }
+    return maps;
 }
 
-bool run_group(cuda_lane *lane, peaks_task *const *tasks, size_t count) {
-    for (size_t index = 0; index < count; index++)
-        tasks[index]->peaks = static_cast<hit *>(arena_allocate(
-            &lane->lane.host,
-            LESSER(tasks[index]->wanted, map_size(tasks[index]->search)) * sizeof(hit)));
+bool run_group(cuda_lane *lane, const Quest *quests, size_t count) {
+    for (const Quest *quest = quests; quest < quests + count; quest++)
+        quest->task->peaks = static_cast<hit *>(arena_allocate(
+            &lane->lane.host, LESSER(quest->task->wanted, quest->size()) * sizeof(hit)));
     lane_mark mark = lane_take_mark(lane);
-    MapRequest *maps = ARENA_NEW(&lane->lane.host, MapRequest, count);
-    for (size_t index = 0; maps && index < count; index++)
-        maps[index] = {allocate<double>(lane, map_size(tasks[index]->search)),
-                       tasks[index]->filter.threshold};
-    if (!search_tasks(lane, tasks, count, maps))
-        return false;
+    const MapRequest *maps = search_parts(lane, quests, count, true);
     Table<Scan> scans;
-    for (uint32_t index = 0; index < count; index++) {
-        if (can_have_peaks(*tasks[index]))
-            scans.add(lane, plan_scan(lane, *tasks[index], index, maps[index].scores));
+    for (uint32_t index = 0; maps && index < count; index++) {
+        if (maps[index].reach.width)
+            scans.add(lane, plan_scan(lane, quests[index], index, maps[index].scores));
     }
     while (scans.size() && lane_proceed(&lane->lane))
-        scans = scan_maps(lane, scans, tasks);
+        scans = scan_maps(lane, scans, quests);
     return lane_rewind(lane, &mark);
+}
+
+// With a threshold, few tiles have peaks, and searches without maps find them faster. Scores that
+// are not exact could differ between the two. Returns how many quests are left.
+size_t narrow_down(cuda_lane *lane, Quest *quests, size_t count) {
+    Quest *end = quests + count,
+          *first = std::stable_partition(quests, end, [](const Quest &quest) {
+              return !isfinite(quest.task->filter.threshold) ||
+                     !sums_are_exact(quest.task->search.scene->type);
+          });
+    const MapRequest *maps =
+        end - first > 2 ? search_parts(lane, first, end - first, false) : nullptr;
+    for (Quest *quest = first; maps && quest < end; quest++)
+        quest->part = maps[quest - first].reach;
+    return std::remove_if(first, end, [](const Quest &quest) { return !quest.size(); }) - quests;
 }
 
 } // namespace
 
 bool cuda_peaks(lane *base, peaks_task *tasks, size_t count) {
     cuda_lane *lane = cuda_lane_of(base);
-    peaks_task **open = ARENA_NEW(&base->host, peaks_task *, count);
-    for (size_t index = 0; open && index < count; index++) {
-        open[index] = &tasks[index];
+    Quest *quests = ARENA_NEW(&base->host, Quest, count);
+    if (!quests)
+        return false;
+    for (size_t index = 0; index < count; index++) {
+        rectangle positions = tasks[index].search.positions;
+        quests[index] = {&tasks[index], {0, 0, positions.width, positions.height}};
         tasks[index].count = 0;
     }
-    // Of many patterns with a threshold, most are not there, and that is found faster without maps.
-    if (open && count > 4 &&
-        std::all_of(tasks, tasks + count,
-                    [](auto &task) { return isfinite(task.filter.threshold); }) &&
-        search_tasks(lane, open, count, nullptr))
-        count = std::remove_if(open, open + count,
-                               [](peaks_task *task) { return !can_have_peaks(*task); }) -
-                open;
+    count = narrow_down(lane, quests, count);
 
+    size_t most_map_bytes = LESSER(GROUP_MAP_BYTES, 8 * lane->device.block_bytes);
     for (size_t first = 0, end = 0; first < count && !base->error.code; first = end) {
-        size_t map_bytes = 0, buffer_bytes = 0,
-               most_map_bytes = LESSER(GROUP_MAP_BYTES, 8 * lane->device.block_bytes);
-        for (; end < count; end++) {
-            map_bytes += map_size(open[end]->search) * sizeof(double);
-            buffer_bytes += capacity_for(*open[end]) * sizeof(hit);
+        for (size_t map_bytes = 0, buffer_bytes = 0; end < count; end++) {
+            map_bytes += quests[end].size() * sizeof(double);
+            buffer_bytes += quests[end].capacity() * sizeof(hit);
             if (end > first && (map_bytes > most_map_bytes || buffer_bytes > GROUP_BUFFER_BYTES))
                 break;
         }
-        run_group(lane, open + first, end - first);
+        run_group(lane, quests + first, end - first);
     }
     return !base->error.code;
 }

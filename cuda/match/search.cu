@@ -7,7 +7,7 @@
 
 namespace {
 
-constexpr uint32_t MOST_SHARING = 16, MOST_SLICE_HITS = 32 << 10, BLOCKS_PER_MULTIPROCESSOR = 2;
+constexpr uint32_t MOST_SHARING = 32, MOST_SLICE_HITS = 32 << 10, BLOCKS_PER_MULTIPROCESSOR = 2;
 
 // Work is counted in taps of the tensor cores over a whole tile.
 constexpr double SLICE_WORK_PER_MULTIPROCESSOR = 600e3, WORK_PER_PASS = 600;
@@ -75,9 +75,21 @@ double work_per_block(const Job &job, Kernel kernel) {
     return WORK_PER_PASS + job.channel_count * channel;
 }
 
+// Makes `reach` hold the hit's tile too.
+void widen(rectangle &reach, hit own, rectangle positions) {
+    uint32_t left = own.x - own.x % TILE_WIDTH, top = own.y - own.y % TILE_HEIGHT;
+    uint32_t right = LESSER(left + TILE_WIDTH, positions.width),
+             bottom = LESSER(top + TILE_HEIGHT, positions.height);
+    if (reach.width) {
+        left = LESSER(left, reach.x), right = GREATER(right, reach.x + reach.width);
+        top = LESSER(top, reach.y), bottom = GREATER(bottom, reach.y + reach.height);
+    }
+    reach = {left, top, right - left, bottom - top};
+}
+
 class Searcher {
   public:
-    Searcher(cuda_lane *owner, search_task *all, size_t total, const MapRequest *requests)
+    Searcher(cuda_lane *owner, search_task *all, size_t total, MapRequest *requests)
         : lane(owner), tasks(all), count(total), maps(requests), copies(owner, total),
           wave(BLOCKS_PER_MULTIPROCESSOR * owner->gpu->multiprocessors) {
     }
@@ -127,7 +139,7 @@ class Searcher {
     cuda_lane *lane;
     search_task *tasks;
     size_t count;
-    const MapRequest *maps;
+    MapRequest *maps;
     PatternCopies copies;
     uint32_t wave; // The blocks that run at once.
     hit *hits = nullptr;
@@ -174,7 +186,9 @@ class Searcher {
             kernel == ABSOLUTE ? 0 : round_up(section.shared_bytes(kernel == PACKED), 16);
         Job job = {};
         job.map = map_of(first);
-        job.least_rank = job.map ? rank_of(source, maps[first].threshold) : INFINITY;
+        job.least_rank = INFINITY;
+        for (size_t index = first; maps && index < first + pattern_count; index++)
+            job.least_rank = fminf(job.least_rank, rank_of(source, maps[index].threshold));
         job.positions = task.positions;
         job.method = source.method;
         job.type = source.type;
@@ -221,6 +235,18 @@ class Searcher {
         }
     }
 
+    void collect(Claim claim) {
+        bool distance = claim.task->pattern->method.distance;
+        MapRequest *map = maps ? maps + (claim.task - tasks) : nullptr;
+        hit best = claim.task->best;
+        for (const hit *own = claim.hits; own < claim.hits + claim.count; own++) {
+            best = hit_beats(*own, best, distance) ? *own : best;
+            if (map && own->x != UINT32_MAX && score_reaches(own->score, map->threshold, distance))
+                widen(map->reach, *own, claim.task->positions);
+        }
+        claim.task->best = best;
+    }
+
     bool finish_slice() {
         for (Table<Job> &jobs : slice.jobs)
             jobs.stage(lane);
@@ -234,13 +260,8 @@ class Searcher {
         }
         if (!lane_end(lane) || !lane_wait(lane))
             return false;
-        for (uint32_t index = 0; index < slice.claims.size(); index++) {
-            const Claim claim = slice.claims[index];
-            hit best = claim.task->best;
-            for (const hit *own = claim.hits; own < claim.hits + claim.count; own++)
-                best = hit_beats(*own, best, claim.task->pattern->method.distance) ? *own : best;
-            claim.task->best = best;
-        }
+        for (uint32_t index = 0; index < slice.claims.size(); index++)
+            collect(slice.claims[index]);
         slice = {};
         return lane_proceed(&lane->lane);
     }
@@ -262,7 +283,7 @@ int cuda_kernel_generation(void) {
     return attributes.ptxVersion;
 }
 
-bool search_into(cuda_lane *lane, search_task *tasks, size_t count, const MapRequest *maps) {
+bool search_into(cuda_lane *lane, search_task *tasks, size_t count, MapRequest *maps) {
     lane_mark mark = lane_take_mark(lane);
     return Searcher(lane, tasks, count, maps).run() && lane_rewind(lane, &mark);
 }
@@ -276,9 +297,11 @@ bool cuda_search(lane *base, search_task *tasks, size_t count) {
     lane_mark mark = lane_take_mark(lane);
     MapRequest *maps = ARENA_NEW(&base->host, MapRequest, count);
     for (size_t index = 0; maps && index < count; index++) {
-        if (tasks[index].map)
-            maps[index] = {allocate<double>(lane, map_size(tasks[index])),
-                           tasks[index].pattern->method.distance ? INFINITY : -INFINITY};
+        // Every score reaches the one threshold, and none the other.
+        double worst = tasks[index].pattern->method.distance ? INFINITY : -INFINITY;
+        maps[index] = tasks[index].map
+                          ? MapRequest{allocate<double>(lane, map_size(tasks[index])), worst}
+                          : MapRequest{nullptr, -worst};
     }
     if (!search_into(lane, tasks, count, maps))
         return false;

@@ -11,10 +11,11 @@ inline size_t map_size(const search_task &task) {
 struct MapRequest {
     double *scores;   // On the device, or null for no map.
     double threshold; // A score that does not reach this may be replaced by a worse one.
+    rectangle reach;  // Starts empty, and grows to hold every tile that does.
 };
 
 // Finds each task's best hit. `maps` has an entry for each task, or is null.
-bool search_into(cuda_lane *lane, search_task *tasks, size_t count, const MapRequest *maps);
+bool search_into(cuda_lane *lane, search_task *tasks, size_t count, MapRequest *maps);
 
 // The last of these rows, which are in order, that begins at or before this block.
 template <class Row>

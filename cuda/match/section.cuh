@@ -29,15 +29,16 @@ struct Section {
         return row_offset(TILE_HEIGHT + 2 * pairs());
     }
 
-    // The taps follow the scene, as rows of `uint2`, laid out for one kernel or the other.
-    __host__ __device__ uint32_t tap_rows(bool packed) const {
-        return packed ? height : pairs();
-    }
-    __host__ __device__ uint32_t tap_pitch(bool packed) const {
+    // The taps follow the scene, as a column of `uint2` for each word of a row. The columns' pitch
+    // is an odd number of vectors, again for the banks.
+    __host__ __device__ uint32_t tap_columns(bool packed) const {
         return packed ? (width + 3) / 4 : 4 * chunks() + 4;
     }
+    __host__ __device__ uint32_t tap_pitch(bool packed) const {
+        return 2 * (((packed ? height : pairs()) + 1) / 2 | 1);
+    }
     __host__ size_t shared_bytes(bool packed) const {
-        return scene_bytes() + tap_rows(packed) * tap_pitch(packed) * sizeof(uint2);
+        return scene_bytes() + tap_columns(packed) * tap_pitch(packed) * sizeof(uint2);
     }
 
     __device__ uint8_t *scene_row(uint32_t row) const {
