@@ -3,13 +3,14 @@
 #include <string.h>
 
 extern const struct endpoint minmax_endpoint, histogram_endpoint, stats_endpoint, profile_endpoint,
-    compare_endpoint, match_endpoint;
+    sharpness_endpoint, compare_endpoint, match_endpoint;
 
 static const struct endpoint analyze_endpoint = {.name = "analyze"};
 
 const struct endpoint *const endpoints[] = {
-    &minmax_endpoint,  &histogram_endpoint, &stats_endpoint,   &profile_endpoint,
-    &compare_endpoint, &match_endpoint,     &analyze_endpoint, NULL,
+    &minmax_endpoint,  &histogram_endpoint, &stats_endpoint,
+    &profile_endpoint, &sharpness_endpoint, &compare_endpoint,
+    &match_endpoint,   &analyze_endpoint,   NULL,
 };
 
 static const struct parameter storing_parameters[] = {

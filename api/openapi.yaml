@@ -142,6 +142,34 @@ paths:
         4XX: {$ref: '#/components/responses/Problem'}
         5XX: {$ref: '#/components/responses/Problem'}
 
+  /v1/sharpness:
+    post:
+      operationId: sharpness
+      tags: [Operations]
+      summary: How sharp each channel is
+      parameters:
+        - $ref: '#/components/parameters/alpha'
+        - $ref: '#/components/parameters/nodata'
+        - $ref: '#/components/parameters/roi'
+        - $ref: '#/components/parameters/color'
+        - $ref: '#/components/parameters/orientation'
+        - $ref: '#/components/parameters/jpeg'
+        - $ref: '#/components/parameters/page'
+        - $ref: '#/components/parameters/width'
+        - $ref: '#/components/parameters/height'
+        - $ref: '#/components/parameters/channels'
+        - $ref: '#/components/parameters/dtype'
+        - $ref: '#/components/parameters/stride'
+        - $ref: '#/components/parameters/image_id'
+        - $ref: '#/components/parameters/mask_id'
+        - $ref: '#/components/parameters/Prefer'
+      requestBody: {$ref: '#/components/requestBodies/Reduce'}
+      responses:
+        '200': {$ref: '#/components/responses/Results'}
+        '202': {$ref: '#/components/responses/Accepted'}
+        4XX: {$ref: '#/components/responses/Problem'}
+        5XX: {$ref: '#/components/responses/Problem'}
+
   /v1/compare:
     post:
       operationId: compare
@@ -541,7 +569,7 @@ components:
       explode: false
       schema:
         type: array
-        items: {type: string, enum: [minmax, histogram, stats, profile, compare, match]}
+        items: {type: string, enum: [minmax, histogram, stats, profile, sharpness, compare, match]}
         minItems: 1
         maxItems: 16
         default: [minmax, histogram, stats]
@@ -903,6 +931,7 @@ components:
         histogram: {type: array, items: {$ref: '#/components/schemas/Histogram'}}
         stats: {type: array, items: {$ref: '#/components/schemas/Stats'}}
         profile: {type: array, items: {$ref: '#/components/schemas/Profile'}}
+        sharpness: {type: array, items: {$ref: '#/components/schemas/Sharpness'}}
         compare: {type: array, items: {$ref: '#/components/schemas/Comparison'}}
         match: {type: array, items: {$ref: '#/components/schemas/Match'}}
     Image:
@@ -957,6 +986,12 @@ components:
       required: [values]
       properties:
         values: {type: array, items: {$ref: '#/components/schemas/Value'}}
+    Sharpness:
+      type: object
+      required: [count, variance]
+      properties:
+        count: {$ref: '#/components/schemas/Count'}
+        variance: {$ref: '#/components/schemas/Value'}
     Comparison:
       type: object
       required: [count, l1, l2, linf, mse, psnr, changed, changed_box]

@@ -176,6 +176,8 @@ struct lane_functions {
     bool (*bins)(struct lane *lane, struct bins_task *tasks, size_t count);
     bool (*lines)(struct lane *lane, struct lines_task *tasks, size_t count);
     bool (*changes)(struct lane *lane, struct changes_task *tasks, size_t count);
+    // Only the count, sum and squares or spread, of the Laplacian. Planes are 3x3 or larger.
+    bool (*laplacians)(struct lane *lane, struct moments_task *tasks, size_t count);
 
     // Likewise. One batch can call these many times, so they put their results in `host`, which the
     // caller may rewind, and hold on to no other memory and to no pattern.

@@ -26,7 +26,7 @@ struct ByteCounts {
         });
     }
 
-__device__ void flush(uint32_t *totals) const {
+    __device__ void flush(uint32_t *totals) const {
         __syncthreads();
         uint32_t total = 0;
 #pragma unroll

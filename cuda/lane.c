@@ -192,6 +192,7 @@ static const struct lane_functions functions = {
     .bins = cuda_bins,
     .lines = cuda_lines,
     .changes = cuda_changes,
+    .laplacians = cuda_laplacians,
     .search = cuda_search,
     .peaks = cuda_peaks,
     .windows = cuda_windows,

@@ -102,6 +102,7 @@ bool cuda_moments(struct lane *lane, struct moments_task *tasks, size_t count);
 bool cuda_bins(struct lane *lane, struct bins_task *tasks, size_t count);
 bool cuda_lines(struct lane *lane, struct lines_task *tasks, size_t count);
 bool cuda_changes(struct lane *lane, struct changes_task *tasks, size_t count);
+bool cuda_laplacians(struct lane *lane, struct moments_task *tasks, size_t count);
 bool cuda_search(struct lane *lane, struct search_task *tasks, size_t count);
 bool cuda_peaks(struct lane *lane, struct peaks_task *tasks, size_t count);
 bool cuda_read(struct lane *lane, struct read_task *tasks, size_t count);

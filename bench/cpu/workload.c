@@ -8,6 +8,7 @@
 #include "compute/ops/histogram.h"
 #include "compute/ops/minmax.h"
 #include "compute/ops/profile.h"
+#include "compute/ops/sharpness.h"
 #include "compute/ops/stats.h"
 
 static const struct fraction shares[] = {{2, 100}, {50, 100}, {98, 100}};
@@ -24,6 +25,7 @@ static const struct {
      {&histogram_operation, &(const struct histogram_options){.edges = {edges, COUNT_OF(edges)}}}},
     {"stats", {&stats_operation, &(const struct stats_options){{NULL, 0}}}},
     {"percentiles", {&stats_operation, &(const struct stats_options){{shares, COUNT_OF(shares)}}}},
+    {"sharpness", {&sharpness_operation, NULL}},
     {"row_means", {&profile_operation, &(const struct profile_options){false, PROFILE_MEAN}}},
     {"row_maxima", {&profile_operation, &(const struct profile_options){false, PROFILE_MAX}}},
     {"column_means", {&profile_operation, &(const struct profile_options){true, PROFILE_MEAN}}},

@@ -75,6 +75,12 @@ const Work STATS = {"stats", [](Bench &bench, const Planes &planes) {
                         });
                     }};
 
+const Work SHARPNESS = {"sharpness", [](Bench &bench, const Planes &planes) {
+                            call(bench, bench.lane->call->laplacians, planes, [](plane source) {
+                                return moments_task{source, 1};
+                            });
+                        }};
+
 const Work COMPARE = {
     "compare",
     [](Bench &bench, const Planes &planes) {
@@ -149,7 +155,7 @@ void bench_reductions(Bench &bench) {
     }
     print_row(bench, histogram(65536), FRAMES, SAMPLE_U16);
     print_row(bench, minmax("analyze", 1, true), FRAMES, SAMPLE_U8);
-    for (const Work &work : {STATS, profile(false), profile(true), COMPARE}) {
+    for (const Work &work : {STATS, profile(false), profile(true), SHARPNESS, COMPARE}) {
         for (int type = 0; type < SAMPLE_TYPE_COUNT; type++)
             print_row(bench, work, FRAMES, (sample_type)type,
                       work.name == STATS.name && type == SAMPLE_U8 ? npp_mean_and_deviation

@@ -70,6 +70,7 @@ static const struct lane_functions functions = {
     .bins = cpu_bins,
     .lines = cpu_lines,
     .changes = cpu_changes,
+    .laplacians = cpu_laplacians,
     .search = cpu_search,
     .peaks = cpu_peaks,
     .windows = cpu_windows,

@@ -12,6 +12,9 @@ enum { MAX_SPAN = 1 << 16 };
 // Of a part that is halved at once.
 enum { MAX_HALVED_WIDTH = 1024 };
 
+// So many squared Laplacians of bytes fit in an int32_t.
+enum { MAX_LAPLACIAN_WIDTH = 2048 };
+
 // Consecutive samples of a plane.
 struct span {
     const struct plane *plane;
@@ -35,6 +38,8 @@ struct typed_kernels {
     // One line for each row or column of `part`, reduced over at most MAX_SPAN samples.
     void (*lines)(const struct lines_task *task, struct rectangle part, struct line *lines);
     struct changes (*changes)(const struct changes_task *task, struct span span);
+    // `part` counts from the first interior sample.
+    struct moments (*laplacians)(const struct moments_task *task, struct rectangle part);
 
     // These are for finite samples. `window` and `pattern` are one row of one channel.
     void (*widen_range)(const void *samples, size_t count, struct sample_range *range);

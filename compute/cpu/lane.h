@@ -39,6 +39,7 @@ bool cpu_moments(struct lane *lane, struct moments_task *tasks, size_t count);
 bool cpu_bins(struct lane *lane, struct bins_task *tasks, size_t count);
 bool cpu_lines(struct lane *lane, struct lines_task *tasks, size_t count);
 bool cpu_changes(struct lane *lane, struct changes_task *tasks, size_t count);
+bool cpu_laplacians(struct lane *lane, struct moments_task *tasks, size_t count);
 bool cpu_search(struct lane *lane, struct search_task *tasks, size_t count);
 bool cpu_peaks(struct lane *lane, struct peaks_task *tasks, size_t count);
 bool cpu_windows(struct lane *lane, struct window_task *tasks, size_t count);

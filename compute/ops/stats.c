@@ -19,12 +19,11 @@ static bool plan(struct batch *batch, struct task *task) {
 static void describe_integers(const struct moments *moments, struct stats_channel *stats) {
     const struct integer_sums *sums = &moments->integer;
     double count = moments->count;
-    uint128 spread = sums->squares * moments->count - (uint128)((int128)sums->sum * sums->sum);
     stats->sum = integer_quantity(sums->sum);
     stats->abs_sum = integer_quantity(sums->magnitudes);
     stats->sqr_sum = integer_quantity((int128)sums->squares);
     stats->mean = (double)sums->sum / count;
-    stats->deviation = sqrt((double)spread) / count;
+    stats->deviation = sqrt((double)integer_spread(moments)) / count;
     stats->norm_l2 = sqrt((double)sums->squares);
 }
 

@@ -49,6 +49,12 @@ struct moments {
     };
 };
 
+// Of integers: the count times the sum of their squared distances from the mean.
+SHARED uint128 integer_spread(const struct moments *moments) {
+    int128 sum = moments->integer.sum;
+    return moments->integer.squares * moments->count - (uint128)(sum * sum);
+}
+
 // Completes `sums` from the sums of (sample - pivot) and of its square over `count` samples.
 SHARED void real_sums_center(struct real_sums *sums, uint32_t count, double offsets,
                              double squared_offsets) {

@@ -7,7 +7,7 @@
 struct PatternCopy {
     const struct pattern *source;
     const uint8_t *samples, *mask, *planes;
-    size_t channel_bytes; // Of the planes.
+    size_t channel_bytes;        // Of the planes.
     const pivoted_sums *stepped; // On the host, for each channel and grade.
 };
 
@@ -50,8 +50,10 @@ struct PatternCopies {
         if (copy.planes)
             return copy;
         void *device = nullptr;
-        auto *planes = static_cast<uint8_t *>(lane_stage(lane, copy.channel_bytes * source->channel_count, &device));
-        pivoted_sums *sums = ARENA_NEW(&lane->lane.host, pivoted_sums, source->channel_count * GRADES);
+        auto *planes = static_cast<uint8_t *>(
+            lane_stage(lane, copy.channel_bytes * source->channel_count, &device));
+        pivoted_sums *sums =
+            ARENA_NEW(&lane->lane.host, pivoted_sums, source->channel_count * GRADES);
         copy.planes = static_cast<const uint8_t *>(device);
         copy.stepped = sums;
         for (uint32_t channel = 0; planes && sums && channel < source->channel_count; channel++) {
@@ -59,9 +61,11 @@ struct PatternCopies {
                 using T = decltype(zero);
                 if (source->type != type_of<T>)
                     return;
-                sums[FINE] = split<T, LESSER(sizeof(T), FINE_BYTES)>(*source, channel, stepped, planes);
+                sums[FINE] =
+                    split<T, LESSER(sizeof(T), FINE_BYTES)>(*source, channel, stepped, planes);
                 if (stepped)
-                    sums[COARSE] = split<T, COARSE_BYTES>(*source, channel, true, planes + FINE_BYTES * size);
+                    sums[COARSE] =
+                        split<T, COARSE_BYTES>(*source, channel, true, planes + FINE_BYTES * size);
             });
             planes += copy.channel_bytes;
             sums += GRADES;
@@ -71,11 +75,13 @@ struct PatternCopies {
 
   private:
     template <class T, uint32_t BYTES>
-    static pivoted_sums split(const pattern &source, uint32_t channel, bool stepped, uint8_t *planes) {
+    static pivoted_sums split(const pattern &source, uint32_t channel, bool stepped,
+                              uint8_t *planes) {
         size_t size = (size_t)source.width * source.height;
         const T *samples = static_cast<const T *>(source.samples) + channel * size;
         const pattern_channel &own = source.channels[channel];
-        Levels levels = stepped ? Levels::of_range(own.min, own.max, BYTES) : Levels::of_integers(source.type);
+        Levels levels =
+            stepped ? Levels::of_range(own.min, own.max, BYTES) : Levels::of_integers(source.type);
         uint64_t sum = 0;
         uint128 squares = 0;
         for (size_t index = 0; index < size; index++) {

@@ -168,6 +168,22 @@ def profile(channel, axis="rows", reduce="mean"):
     return {"values": [reduced(line[kept].tolist()) for line, kept in lines]}
 
 
+def sharpness(channel):
+    def cross(array):
+        return (
+            array[1:-1, 1:-1],
+            array[:-2, 1:-1],
+            array[2:, 1:-1],
+            array[1:-1, :-2],
+            array[1:-1, 2:],
+        )
+
+    counted = np.logical_and.reduce(cross(channel.valid))
+    center, *others = (part[counted].astype(np.longdouble) for part in cross(channel.samples))
+    values = sum(other - center for other in others)
+    return {"count": len(values), "variance": Near(float(values.var())) if len(values) else None}
+
+
 def compare(channel, reference, tolerance=0, peak=None):
     valid, dtype = channel.valid & reference.valid, channel.samples.dtype
     wide = np.float64 if channel.is_real else np.int64
@@ -199,7 +215,13 @@ def compare(channel, reference, tolerance=0, peak=None):
     }
 
 
-REDUCTIONS = {"minmax": minmax, "histogram": histogram, "stats": stats, "profile": profile}
+REDUCTIONS = {
+    "minmax": minmax,
+    "histogram": histogram,
+    "stats": stats,
+    "profile": profile,
+    "sharpness": sharpness,
+}
 
 HIGH_METHODS = ("zncc", "ncc", "ccoeff", "ccorr")
 LOW_METHODS = ("ssd", "ssd_normed", "zssd", "lssd", "sad", "zsad", "lsad", "shd")

@@ -1,4 +1,4 @@
-"""minmax, histogram, stats, profile, compare and analyze against the oracle."""
+"""The reductions and analyze against the oracle."""
 
 import numpy as np
 import oracle
@@ -14,6 +14,7 @@ OPTIONS = {
     "histogram": {"bins": 13},
     "stats": {"percentiles": [50, 0, 99.9]},
     "profile": {"axis": "columns"},
+    "sharpness": {},
 }
 
 
@@ -50,6 +51,19 @@ def test_an_image_large_enough_to_be_split(daemon, rng, dtype):
 def test_locations_come_in_row_order(daemon, rng, dtype, max_locations):
     image = rng.integers(0, 3, (61, 83, 2)).astype(DTYPES[dtype])
     check(daemon, "minmax", image, max_locations=max_locations)
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.int16, np.uint32])
+def test_sharpness_of_the_steepest_checkerboard(daemon, dtype):
+    low, high = int(np.iinfo(dtype).min), int(np.iinfo(dtype).max)
+    image = np.where(np.indices((40, 4200)).sum(0) % 2, low, high).astype(dtype)
+    expected = {"count": 38 * 4198, "variance": Near((4 * (high - low)) ** 2, tolerance=1e-15)}
+    assert daemon.measure("sharpness", image) == [expected]
+
+
+@pytest.mark.parametrize(("offset", "unit"), [(1e15, 1), (0, 1e152), (1.7e308, 0)])
+def test_sharpness_of_extreme_doubles(daemon, rng, offset, unit):
+    check(daemon, "sharpness", offset + unit * rng.integers(0, 9, (60, 70)).astype(np.float64))
 
 
 def test_a_million_locations(daemon):

@@ -101,6 +101,11 @@ static void add_profile(struct trial *trial) {
     add_step(trial, &profile_operation, options);
 }
 
+static void add_sharpness(struct trial *trial) {
+    describe(trial, "; sharpness");
+    add_step(trial, &sharpness_operation, NULL);
+}
+
 // Adds transparent pixels and samples that are not finite.
 static void add_gaps(struct image *image) {
     static const double non_finite[] = {NAN, -NAN, INFINITY, -INFINITY};
@@ -134,8 +139,8 @@ static void add_compare(struct trial *trial) {
     add_step(trial, &compare_operation, options);
 }
 
-static step_maker *const step_makers[] = {add_minmax, add_histogram, add_stats, add_profile,
-                                          add_compare};
+static step_maker *const step_makers[] = {add_minmax,  add_histogram, add_stats,
+                                          add_profile, add_sharpness, add_compare};
 
 static struct image *random_shape(enum sample_type type, uint32_t samples) {
     static const uint32_t usual_colors[] = {1, 1, 1, 1, 1, 3, 3, 3, 2, 4};
@@ -206,6 +211,10 @@ static void profile(void) {
     run_alone(add_profile);
 }
 
+static void sharpness(void) {
+    run_alone(add_sharpness);
+}
+
 static void compare(void) {
     run_alone(add_compare);
 }
@@ -247,6 +256,7 @@ const struct test reduction_tests[] = {
     {"histogram", histogram, 600},
     {"stats", stats, 400},
     {"profile", profile, 400},
+    {"sharpness", sharpness, 400},
     {"compare", compare, 400},
     {"mixed_batches", mixed_batches, 30},
     {"large_planes", large_planes, 8},

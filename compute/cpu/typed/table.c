@@ -4,6 +4,7 @@
 #include "compute/cpu/typed/extremes.h"
 #include "compute/cpu/typed/halve.h"
 #include "compute/cpu/typed/ingest.h"
+#include "compute/cpu/typed/laplacians.h"
 #include "compute/cpu/typed/lines.h"
 #include "compute/cpu/typed/moments.h"
 #include "compute/cpu/typed/windows.h"
@@ -19,6 +20,7 @@ const struct typed_kernels FOR_ISA(JOIN(typed, TYPE)) = {
     .bins = bins,
     .lines = lines,
     .changes = changes,
+    .laplacians = laplacians,
     .widen_range = widen_range,
     .run_length = run_length,
     .add_direct_row = add_direct_row,

@@ -17,6 +17,7 @@ struct answer {
         struct true_stats stats;
         struct true_histogram histogram;
         struct true_line *lines;
+        struct true_sharpness sharpness;
         struct true_changes changes;
     };
 };
@@ -133,6 +134,15 @@ static void check_profile(struct trial *trial, const struct profile_options *opt
     }
 }
 
+static void check_sharpness(struct trial *trial, struct sharpness_channel got,
+                            struct true_sharpness want) {
+    long double noise = sample_traits[trial->image->type].is_real ? 2e-15L * want.steepest : 0;
+    expect_equal(trial, "count", got.count, want.count);
+    expect_near(
+        trial, "variance", got.variance, want.variance,
+        want.count ? tolerance_for(want.variance) + noise * (2 * sqrtl(want.variance) + noise) : 0);
+}
+
 static void check_compare(struct trial *trial, const struct compare_channel *got,
                           const struct true_changes *want) {
     expect_equal(trial, "count", got->count, want->count);
@@ -172,6 +182,10 @@ static void check_channel(struct trial *trial, struct step step, const void *res
         const struct profile_result *got = result;
         if (has_channel(trial, "profile", index, got->channel_count, answers))
             check_profile(trial, step.options, got, index, want);
+    } else if (step.operation == &sharpness_operation) {
+        const struct sharpness_result *got = result;
+        if (has_channel(trial, "sharpness", index, got->channel_count, answers))
+            check_sharpness(trial, got->channels[index], want->sharpness);
     } else {
         const struct compare_result *got = result;
         if (has_channel(trial, "compare", index, got->channel_count, answers))
@@ -198,6 +212,8 @@ static struct answer answer_for(struct step step, const struct true_channel *cha
     } else if (step.operation == &stats_operation) {
         const struct stats_options *options = step.options;
         answer.stats = true_stats(channel, options->percentiles);
+    } else if (step.operation == &sharpness_operation) {
+        answer.sharpness = true_sharpness(channel);
     } else {
         answer.lines = true_profile(channel, step.options);
     }

@@ -268,3 +268,30 @@ struct true_changes true_changes(const struct true_channel *channel,
     result.psnr = 10 * log10l(peak * peak / result.mse);
     return result;
 }
+
+struct true_sharpness true_sharpness(const struct true_channel *channel) {
+    struct true_sharpness result = {0};
+    size_t width = channel->region.width;
+    long double *values = NEW(long double, channel->size), sum = 0, spread = 0;
+    for (size_t index = width; index + width < channel->size; index++) {
+        if (index % width == 0 || index % width == width - 1)
+            continue;
+        const size_t neighbours[] = {index - width, index - 1, index + 1, index + width};
+        long double value = 0, steepest = 0;
+        for (size_t side = 0; side < COUNT_OF(neighbours); side++) {
+            long double step =
+                (long double)channel->values[neighbours[side]] - channel->values[index];
+            value += step;
+            steepest = fmaxl(steepest, fabsl(step));
+        }
+        if (isnan(value))
+            continue;
+        values[result.count++] = value;
+        sum += value;
+        result.steepest = fmaxl(result.steepest, steepest);
+    }
+    for (size_t index = 0; index < result.count; index++)
+        spread += (values[index] - sum / result.count) * (values[index] - sum / result.count);
+    result.variance = result.count ? spread / result.count : NAN;
+    return result;
+}

@@ -6,6 +6,7 @@
 #include "compute/ops/compare.h"
 #include "compute/ops/histogram.h"
 #include "compute/ops/profile.h"
+#include "compute/ops/sharpness.h"
 #include "compute/ops/stats.h"
 
 // One channel of the selected rectangle, in row order. Samples that are left out are NaN.
@@ -46,6 +47,12 @@ struct true_line {
     long double value, magnitude; // The second is the same reduction of the absolute values.
 };
 
+struct true_sharpness {
+    uint32_t count;
+    long double variance;
+    long double steepest; // The largest difference of neighbours, which bounds a real's rounding.
+};
+
 struct true_changes {
     uint32_t count, changed;
     struct true_sum l1;
@@ -69,6 +76,7 @@ struct true_histogram true_histogram(const struct true_channel *channel,
                                      const struct histogram_options *options);
 struct true_line *true_profile(const struct true_channel *channel,
                                const struct profile_options *options);
+struct true_sharpness true_sharpness(const struct true_channel *channel);
 struct true_changes true_changes(const struct true_channel *channel,
                                  const struct true_channel *reference,
                                  const struct compare_options *options);
