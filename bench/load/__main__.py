@@ -29,7 +29,7 @@ def read_options() -> argparse.Namespace:
     add("--memory", type=int, default=256, help="the daemon's budget, in MiB")
     add("--seconds", type=float, default=16, help="for each timed run")
     add("--requests", type=int, default=10**6, help="in the soak")
-    add("--side", type=int, default=16, help="of the overload's template; a GPU needs about 128")
+    add("--side", type=int, default=16, help="of the overload's template; raise it for a GPU")
     options = parser.parse_args()
     if unknown := set(options.scenarios) - set(SCENARIOS):
         parser.error(f"there is no {unknown.pop()}, only {', '.join(SCENARIOS)}")

@@ -33,7 +33,11 @@ class Client:
     async def send(self, request: bytes) -> Answer:
         reader, writer = self.idle.pop() if self.idle else await self.connect()
         writer.write(request)
-        head = await reader.readuntil(b"\r\n\r\n")
+        try:
+            head = await reader.readuntil(b"\r\n\r\n")
+        except asyncio.CancelledError:
+            writer.transport.abort()  # Leaving is what stops the daemon's work.
+            raise
         length = head.partition(b"Content-Length: ")[2].partition(b"\r")[0]
         answer = Answer(int(head[9:12]), head, await reader.readexactly(int(length or 0)))
         if b"Connection: close" in head:

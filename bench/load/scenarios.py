@@ -90,8 +90,10 @@ async def overload(server: Server, client: Client, options: argparse.Namespace) 
         await asyncio.gather(*(keep_sending() for _ in range(4 * len(os.sched_getaffinity(0)))))
         return goodput(start)
 
+    spent = server.processor_seconds()
     before = await capacity()
-    waits = {kind: [] for kind in waits}
+    cost = (server.processor_seconds() - spent) / len(finished)
+    waits, spent = {kind: [] for kind in waits}, server.processor_seconds()
     start, tasks = time.monotonic(), []
     for index in range(int(10 * before * options.seconds)):
         if (early := start + index / (10 * before) - time.monotonic()) > 0 or index % 32 == 0:
@@ -100,6 +102,8 @@ async def overload(server: Server, client: Client, options: argparse.Namespace) 
     offered = len(tasks) / (time.monotonic() - start)
     await asyncio.gather(*tasks)
     loaded = goodput(start)
+    loaded_cost = (server.processor_seconds() - spent) / len(waits["right"])
+    print(f"  CPU ms for each right answer: {cost * 1e3:.1f}, overloaded {loaded_cost * 1e3:.1f}")
     for kind, seconds in waits.items():
         print(f"  {kind}: {len(seconds)}, the slowest in {max(seconds, default=0):.1f} s")
     has_wrong, peak = bool(waits["wrong"]), max(before, await capacity())
@@ -225,7 +229,9 @@ async def fairness(server: Server, client: Client, options: argparse.Namespace) 
         beside = asyncio.create_task(keep_matching(heavy))
         await asyncio.sleep(0.2)
         worst = max(worst, await p99(f"beside 100 templates of 128x128 in 4K, {method}"))
-        beside.cancel()
+        if not beside.cancel():
+            raise SystemExit("The heavy match failed.")
+        await asyncio.sleep(0.3)
     return worst < 5 or not is_gpu
 
 

@@ -2,7 +2,6 @@
 
 import base64
 import contextlib
-import io
 import json
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -10,7 +9,6 @@ from datetime import datetime
 
 import numpy as np
 import pytest
-import tifffile
 from faulty import BRIEF, HELD, FaultyDaemon, metric, pixels_for, wait_until_empty
 from harness import MULTIPART, Daemon, check_problem, encode, multipart, png, wait_for
 from pictures import DTYPES, noise, pattern
@@ -67,13 +65,15 @@ def test_every_role_by_id_gives_what_its_upload_gives(pair, rng, dtype):
 
 def test_what_decoding_found_is_kept(pair, rng):
     writer, reader = pair
-    exif, pages = Image.Exif(), io.BytesIO()
+    exif = Image.Exif()
     exif[0x112] = 6
-    nodata = [(42113, "s", 0, "7", False)]
-    tifffile.imwrite(pages, np.stack([IMAGE, IMAGE % 9]), extratags=nodata)
+    second, nodata = Image.fromarray(IMAGE % 9), {42113: "7"}
+    pages = encode(
+        Image.fromarray(IMAGE), "TIFF", save_all=True, append_images=[second], tiffinfo=nodata
+    )
     turned = encode(Image.fromarray(noise(rng, "u8", 200, 140, 3)), "JPEG", exif=exif)
     bgra = {"width": 20, "height": 10, "channels": "bgra", "stride": 88}
-    cases = [(turned, {}), (turned, {"orientation": "stored"}), (pages.getvalue(), {"page": 1})]
+    cases = [(turned, {}), (turned, {"orientation": "stored"}), (pages, {"page": 1})]
     cases += [(rng.bytes(880), bgra), (noise(rng, "u16", 900, 700, 2), {})]
     for file, decoding in cases:
         asked = {"ops": "minmax,stats,profile", "alpha": "mask"}
@@ -82,6 +82,8 @@ def test_what_decoding_found_is_kept(pair, rng):
         found = reader.call("analyze", None, image_id=image_id, **asked).results
         assert unnamed(found) == unnamed(expected)
         assert reader.get(f"/v1/images/{image_id}").json["image"] == expected[0]["image"]
+    counted = reader.post("stats", b"", image_id=store(writer, pages)).results[0]["stats"][0]
+    assert counted["count"] == np.count_nonzero(IMAGE != 7) < IMAGE.size
 
 
 def test_an_images_life(pair):
