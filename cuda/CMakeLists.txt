@@ -22,4 +22,7 @@ if(PIXGAUGE_NVJPEG)
   set_source_files_properties(jpeg.c backend.c lane.c PROPERTIES COMPILE_DEFINITIONS PIXGAUGE_NVJPEG)
   set_source_files_properties(jpeg.c PROPERTIES COMPILE_OPTIONS "-idirafter;${NVJPEG_INCLUDE}")
   target_link_libraries(cuda PRIVATE decode ${NVJPEG_LIBRARY})
+  # CMake assumes that the loader knows the toolkit's folder, which it need not.
+  cmake_path(GET NVJPEG_LIBRARY PARENT_PATH folder)
+  set(CMAKE_BUILD_RPATH ${CMAKE_BUILD_RPATH} ${folder} PARENT_SCOPE)
 endif()
