@@ -47,6 +47,7 @@ paths:
       responses:
         '200': {$ref: '#/components/responses/Results'}
         '202': {$ref: '#/components/responses/Accepted'}
+        '414': {$ref: '#/components/responses/LongRequestLine'}
         4XX: {$ref: '#/components/responses/Problem'}
         5XX: {$ref: '#/components/responses/Problem'}
 
@@ -80,6 +81,7 @@ paths:
       responses:
         '200': {$ref: '#/components/responses/Results'}
         '202': {$ref: '#/components/responses/Accepted'}
+        '414': {$ref: '#/components/responses/LongRequestLine'}
         4XX: {$ref: '#/components/responses/Problem'}
         5XX: {$ref: '#/components/responses/Problem'}
 
@@ -109,6 +111,7 @@ paths:
       responses:
         '200': {$ref: '#/components/responses/Results'}
         '202': {$ref: '#/components/responses/Accepted'}
+        '414': {$ref: '#/components/responses/LongRequestLine'}
         4XX: {$ref: '#/components/responses/Problem'}
         5XX: {$ref: '#/components/responses/Problem'}
 
@@ -139,6 +142,7 @@ paths:
       responses:
         '200': {$ref: '#/components/responses/Results'}
         '202': {$ref: '#/components/responses/Accepted'}
+        '414': {$ref: '#/components/responses/LongRequestLine'}
         4XX: {$ref: '#/components/responses/Problem'}
         5XX: {$ref: '#/components/responses/Problem'}
 
@@ -198,6 +202,7 @@ paths:
       responses:
         '200': {$ref: '#/components/responses/Results'}
         '202': {$ref: '#/components/responses/Accepted'}
+        '414': {$ref: '#/components/responses/LongRequestLine'}
         4XX: {$ref: '#/components/responses/Problem'}
         5XX: {$ref: '#/components/responses/Problem'}
 
@@ -236,6 +241,7 @@ paths:
       responses:
         '200': {$ref: '#/components/responses/Matches'}
         '202': {$ref: '#/components/responses/Accepted'}
+        '414': {$ref: '#/components/responses/LongRequestLine'}
         4XX: {$ref: '#/components/responses/Problem'}
         5XX: {$ref: '#/components/responses/Problem'}
 
@@ -291,6 +297,7 @@ paths:
       responses:
         '200': {$ref: '#/components/responses/Results'}
         '202': {$ref: '#/components/responses/Accepted'}
+        '414': {$ref: '#/components/responses/LongRequestLine'}
         4XX: {$ref: '#/components/responses/Problem'}
         5XX: {$ref: '#/components/responses/Problem'}
 
@@ -850,6 +857,8 @@ components:
       content:
         application/json:
           schema: {$ref: '#/components/schemas/Job'}
+    LongRequestLine:
+      description: The request line and headers pass 128 KiB. This is no problem object. Send long lists in the body.
     Ok:
       description: All is well.
       content:
@@ -883,8 +892,10 @@ components:
       format: binary
       contentMediaType: application/octet-stream
     Files:
-      type: array
-      items: {$ref: '#/components/schemas/File'}
+      description: One part, or several of the same name.
+      anyOf:
+        - {type: array, items: {$ref: '#/components/schemas/File'}}
+        - $ref: '#/components/schemas/File'
     EncodedFile:
       description: A file as base64, or as a base64 `data:` URI.
       type: string
