@@ -171,6 +171,7 @@ paths:
       responses:
         '200': {$ref: '#/components/responses/Results'}
         '202': {$ref: '#/components/responses/Accepted'}
+        '414': {$ref: '#/components/responses/LongRequestLine'}
         4XX: {$ref: '#/components/responses/Problem'}
         5XX: {$ref: '#/components/responses/Problem'}
 
