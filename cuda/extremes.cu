@@ -222,12 +222,13 @@ __device__ uint32_t list_matches(const Stride<T> &stride, Value<T> target, uint3
     return min((uint32_t)(totals >> 48), room);
 }
 
-// `whole` sums up the tile, and `other` its span number `lane % WARPS`. `wanted` are the locations
-// that are still wanted when the tile begins.
+// Lists the warp's span. `whole` sums up the tile, and `other` its span number `lane % WARPS`.
+// `wanted` are the locations that are still wanted when the tile begins.
 template <class T>
 __device__ void list_span(const Tile &tile, const Buffers &buffers, const Job &job,
                           const Summary<T> &whole, const Summary<T> &other,
-                          const uint32_t (&wanted)[SIDES], uint32_t span) {
+                          const uint32_t (&wanted)[SIDES]) {
+    uint32_t span = warp_index();
     uint32_t *next[SIDES], room[SIDES], strides[SIDES];
 #pragma unroll
     for (int side = 0; side < SIDES; side++) {
@@ -304,7 +305,7 @@ __global__ void __launch_bounds__(THREADS, 4) find_extremes(const Tile *tiles, B
         if (threadIdx.x == 0)
             buffers.results[tile.task] = own.result();
         return list_span(tile, buffers, job, own, spans[lane_index() % WARPS],
-                         {job.wanted, job.wanted}, warp_index());
+                         {job.wanted, job.wanted});
     }
     if (lane_index())
         return;
@@ -347,14 +348,9 @@ __device__ void skip_earlier_tiles(const Tile &tile, const Buffers &buffers,
     }
 }
 
-// Each tile has `crew` warps, which share out its spans.
 template <class T>
-__global__ void __launch_bounds__(THREADS, 4)
-    locate_extremes(const Tile *tiles, uint32_t tile_count, uint32_t crew, Buffers buffers) {
-    uint32_t worker = blockIdx.x * WARPS + warp_index();
-    if (worker / crew >= tile_count)
-        return;
-    const Tile tile = tiles[worker / crew];
+__global__ void __launch_bounds__(THREADS, 4) locate_extremes(const Tile *tiles, Buffers buffers) {
+    const Tile tile = tiles[blockIdx.x];
     const Job job = buffers.jobs[tile.task];
 #if __CUDA_ARCH__ >= 900
     cudaGridDependencySynchronize();
@@ -367,12 +363,12 @@ __global__ void __launch_bounds__(THREADS, 4)
 #pragma unroll
     for (int side = 0; side < SIDES; side++)
         wanted[side] = whole.key(side) == buffers.keys[SIDES * tile.task + side] ? job.wanted : 0;
-    if (tile.slot + 1 == tile.first_slot + tile.slot_count && worker % crew == crew - 1)
+    if (tile.slot + 1 == tile.first_slot + tile.slot_count && warp_index() == WARPS - 1)
         total_plane<T>(tile, buffers);
     skip_earlier_tiles(tile, buffers, whole, wanted);
 
-    for (uint32_t span = worker % crew; span < WARPS && (wanted[LOW] || wanted[HIGH]); span += crew)
-        list_span(tile, buffers, job, whole, other, wanted, span);
+    if (wanted[LOW] || wanted[HIGH])
+        list_span(tile, buffers, job, whole, other, wanted);
 }
 
 } // namespace
@@ -403,11 +399,6 @@ bool cuda_extremes(lane *base, extremes_task *tasks, size_t count) {
                        {lane, count},
                        {lane, locations},
                        allocate_zeroed<uint32_t>(lane, counts)};
-    // Where few locations are wanted, most warps have nothing to do, and should all run at once.
-    uint32_t crew = WARPS;
-    while (crew > 1 && locations < 64 * plain.slots &&
-           crew * plain.slots > 4 * WARPS * lane->gpu->multiprocessors)
-        crew /= 2;
     if (!lane_begin(lane))
         return false;
     for (Tiles *tiles : {&plain, &counting}) {
@@ -420,14 +411,8 @@ bool cuda_extremes(lane *base, extremes_task *tasks, size_t count) {
                 return;
             cudaLaunchAttribute early = {cudaLaunchAttributeProgrammaticStreamSerialization};
             early.val.programmaticStreamSerializationAllowed = lane->gpu->overlaps_launches;
-            cudaLaunchConfig_t config = {(unsigned)divide_up(table.size() * crew, WARPS),
-                                         THREADS,
-                                         0,
-                                         lane->stream,
-                                         &early,
-                                         1};
-            cudaLaunchKernelEx(&config, locate_extremes<T>, table.device, table.size(), crew,
-                               buffers);
+            cudaLaunchConfig_t config = {table.size(), THREADS, 0, lane->stream, &early, 1};
+            cudaLaunchKernelEx(&config, locate_extremes<T>, table.device, buffers);
         });
     }
     lane_end(lane);
