@@ -1,7 +1,6 @@
 // The frame of the reductions. Planes of any size are cut into tiles, and one launch has a block
 // for each tile. A warp reads a span, which is an eighth of its tile, four vectors per lane at a
-// time. The last block of a plane to finish merges the tiles' results, in order, so there is no
-// second launch.
+// time. With `Merging`, the last block of a plane to finish merges the tiles' results, in order.
 #ifndef PIXGAUGE_CUDA_TILES_CUH
 #define PIXGAUGE_CUDA_TILES_CUH
 

@@ -3,13 +3,15 @@
 
 namespace {
 
-constexpr uint32_t ROWS = ABSOLUTE_TILE_SIDE / WARPS;
+constexpr uint32_t ROWS = ABSOLUTE_TILE_SIDE / WARPS, PIXELS_PER_BEAT = 1 << 14;
 static_assert(ABSOLUTE_TILE_SIDE == WARP);
 
 // Calls `visit(row, sample, index)` for each compared pixel of each of a thread's windows.
 template <class T, class Visit>
 __device__ void scan_windows(const Job &job, const T *const (&windows)[ROWS], Visit visit) {
     for (uint32_t y = 0, index = 0; y < job.height; y++) {
+        if (job.pulse && index % PIXELS_PER_BEAT < job.width)
+            job.pulse->beat();
 #pragma unroll 4
         for (uint32_t x = 0; x < job.width; x++, index++) {
             if (job.mask && !__ldg(job.mask + index))

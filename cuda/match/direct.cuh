@@ -116,6 +116,8 @@ __device__ __noinline__ bool settle(const Site &site, uint32_t doubtful, bool hu
         if (hurried && queued > THREADS)
             return false;
         for (uint32_t place = warp_index(); place < min(queued, THREADS); place += WARPS) {
+            if (site.job.pulse)
+                site.job.pulse->beat();
             double score = score_directly<T>(site, queue[place].x, queue[place].y, false);
             if (lane_index() == 0)
                 site.record(best, queue[place].x, queue[place].y, score);

@@ -59,6 +59,19 @@ struct Channel {
     float record_rank; // Narrow kernels, in the first channel: a rank that some tile has reached.
 };
 
+// In host memory: how blocks that run for long show life, and learn that their work is called off.
+struct Pulse {
+    volatile uint32_t is_beating, is_stopped;
+
+    // Ends the warp if so. Barriers do not wait for it then, and the block's hit is never read.
+    __device__ void beat() {
+        if (threadIdx.x == 0)
+            is_beating = 1;
+        if (__any_sync(__activemask(), is_stopped))
+            asm volatile("exit;");
+    }
+};
+
 // A run of tiles, for patterns that share scene, positions, size and mask.
 struct alignas(16) Job {
     Channel *channels; // Those of each pattern in turn.
@@ -77,7 +90,8 @@ struct alignas(16) Job {
     uint32_t shelf_offset; // In vectors of shared memory, past any section.
     uint32_t tile_width, tile_height, tiles_across;
     uint32_t first_tile, tile_count, first_block;
-    hit *hits; // For each pattern in turn, one per tile.
+    Pulse *pulse; // Null where blocks are brief.
+    hit *hits;    // For each pattern in turn, one per tile.
 };
 
 // A kernel takes its launch's jobs and their number.

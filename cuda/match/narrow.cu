@@ -185,17 +185,17 @@ __device__ void publish_best(const Site &site, uint32_t pattern, float record,
     Channel *channels = job.channels + pattern * CHANNELS;
     const Scorer<CHANNELS> scorer(job, channels);
     uint32_t inside = afresh(outputs_inside(site.tile));
-    Leaders leaders = job.method.distance     ? job.method.normalized
-                                                    ? find_leaders<true, true>(scorer, inside, windows)
-                                                    : find_leaders<true, false>(scorer, inside, windows)
-                          : job.method.normalized ? find_leaders<false, true>(scorer, inside, windows)
-                                              : find_leaders<false, false>(scorer, inside, windows);
-    float highest_rank = block_max(fmaxf(leaders.first, record)),
-          bound = fminf(highest_rank, job.least_rank);
+    auto lead = [&](auto distance) {
+        return job.method.normalized ? find_leaders<distance, true>(scorer, inside, windows)
+                                     : find_leaders<distance, false>(scorer, inside, windows);
+    };
+    Leaders leaders = job.method.distance ? lead(std::true_type{}) : lead(std::false_type{});
+    float highest_rank = block_max(fmaxf(leaders.first, record));
+    float bound = fminf(highest_rank, job.least_rank);
     bound -= RANK_MARGIN * fabsf(bound) + 1e-30F;
+    // A lost race leaves a lower record, which is safe.
     if (leaders.first == highest_rank && leaders.first > record)
-        __stcg(&channels->record_rank,
-               leaders.first); // A lost race leaves a lower rank, which is safe.
+        __stcg(&channels->record_rank, leaders.first);
 
     if (job.map || __syncthreads_or(leaders.first >= bound))
         site.publish(score_outputs(site, scorer, leaders, bound, windows), pattern);

@@ -2,6 +2,8 @@
 // millisecond, between which other lanes get the GPU and the work can be stopped.
 #include "cuda/match/search.cuh"
 
+#include <unistd.h>
+
 #include "cuda/match/patterns.cuh"
 #include "cuda/match/section.cuh"
 
@@ -11,6 +13,10 @@ constexpr uint32_t MOST_SHARING = 32, MOST_SLICE_HITS = 32 << 10, BLOCKS_PER_MUL
 
 // Work is counted in taps of the tensor cores over a whole tile.
 constexpr double SLICE_WORK_PER_MULTIPROCESSOR = 600e3, WORK_PER_PASS = 600;
+constexpr double MOST_WORK_WITHOUT_PULSE = 20 * SLICE_WORK_PER_MULTIPROCESSOR;
+
+// For each tap, if every window of a tile has to be summed directly.
+constexpr double WORK_TO_SETTLE = 400;
 
 SearchKernel entry_of(int kernel) {
     switch (kernel) {
@@ -105,6 +111,7 @@ class Searcher {
             LESSER(tiles * (TILE_WIDTH / ABSOLUTE_TILE_SIDE) * (TILE_HEIGHT / ABSOLUTE_TILE_SIDE),
                    MOST_SLICE_HITS);
         hits = allocate_mapped<hit>(lane, hit_capacity);
+        pulse = allocate_mapped<Pulse>(lane, 1);
         // Sharing saves work, but must leave enough blocks to fill the GPU.
         size_t most_sharing = LESSER(divide_up(tiles, 2 * wave), MOST_SHARING);
         for (size_t first = 0, end; first < count && !lane->lane.error.code; first = end) {
@@ -134,6 +141,7 @@ class Searcher {
         Table<Claim> claims;
         uint32_t hit_count;
         double work;
+        bool has_pulse;
     };
 
     cuda_lane *lane;
@@ -142,6 +150,7 @@ class Searcher {
     MapRequest *maps;
     PatternCopies copies;
     uint32_t wave; // The blocks that run at once.
+    Pulse *pulse = nullptr;
     hit *hits = nullptr;
     size_t hit_capacity = 0;
     Slice slice = {};
@@ -207,13 +216,20 @@ class Searcher {
         describe_channels(job, kernel, first);
 
         double work = work_per_block(job, kernel);
+        double worst =
+            work +
+            (kernel == WIDE_REAL ? WORK_TO_SETTLE * job.width * job.height * job.channel_count : 0);
+        job.pulse = worst > MOST_WORK_WITHOUT_PULSE ? pulse : nullptr;
+        // Long blocks take half of each multiprocessor, and leave the rest to other lanes.
+        size_t together =
+            work > 2 * SLICE_WORK_PER_MULTIPROCESSOR ? wave / BLOCKS_PER_MULTIPROCESSOR : wave;
         double budget = SLICE_WORK_PER_MULTIPROCESSOR * lane->gpu->multiprocessors;
         size_t tiles = job.tiles_across * divide_up(task.positions.height, job.tile_height);
         while (job.first_tile < tiles && !lane->lane.error.code) {
             // A slice ends on a whole number of waves.
             size_t wanted =
                 slice.blocks[kernel] + (size_t)(GREATER(budget - slice.work, 0.0) / work);
-            size_t room = round_up(GREATER(wanted, 1), wave) - slice.blocks[kernel];
+            size_t room = round_up(GREATER(wanted, 1), together) - slice.blocks[kernel];
             room = LESSER(room, (hit_capacity - slice.hit_count) / pattern_count);
             if (!room) {
                 finish_slice();
@@ -231,6 +247,7 @@ class Searcher {
             slice.blocks[kernel] += job.tile_count;
             slice.hit_count += job.tile_count * pattern_count;
             slice.work += work * job.tile_count;
+            slice.has_pulse |= job.pulse != nullptr;
             job.first_tile += job.tile_count;
         }
     }
@@ -247,18 +264,30 @@ class Searcher {
         claim.task->best = best;
     }
 
+    void follow_pulse() {
+        for (; cudaStreamQuery(lane->stream) == cudaErrorNotReady; usleep(100)) {
+            if (!pulse->is_beating)
+                continue;
+            pulse->is_beating = 0;
+            pulse->is_stopped = !lane_proceed(&lane->lane);
+        }
+    }
+
     bool finish_slice() {
         for (Table<Job> &jobs : slice.jobs)
             jobs.stage(lane);
         if (!lane_begin(lane))
             return false;
+        pulse->is_beating = pulse->is_stopped = 0;
         for (int kernel = 0; kernel < KERNEL_COUNT; kernel++) {
             if (slice.blocks[kernel])
                 entry_of(kernel)<<<slice.blocks[kernel], THREADS, slice.shared_bytes[kernel],
                                    lane->stream>>>(slice.jobs[kernel].device,
                                                    slice.jobs[kernel].size());
         }
-        if (!lane_end(lane) || !lane_wait(lane))
+        if (lane_end(lane) && slice.has_pulse)
+            follow_pulse();
+        if (!lane_wait(lane))
             return false;
         for (uint32_t index = 0; index < slice.claims.size(); index++)
             collect(slice.claims[index]);

@@ -67,9 +67,12 @@ __device__ void for_each_section(const Job &job, Visit visit) {
 #pragma unroll 1
     for (uint32_t y = 0; y < job.height; y += job.section_height) {
 #pragma unroll 1
-        for (uint32_t x = 0; x < job.width; x += job.section_width)
+        for (uint32_t x = 0; x < job.width; x += job.section_width) {
+            if (job.pulse)
+                job.pulse->beat();
             visit(Section{x, y, min(job.section_width, job.width - x),
                           min(job.section_height, job.height - y)});
+        }
     }
 }
 

@@ -75,6 +75,18 @@ def real_card(*flags):
     return Daemon(*flags) if BACKEND == "cuda" else pytest.skip("the tests run on the CPU")
 
 
+@pytest.mark.parametrize("method", ["zsad", "shd", "zncc"])
+def test_one_long_kernel_shows_life_and_can_be_stopped_on_a_real_card(rng, method):
+    image = noise(rng, "u32", 4400, 4400)
+    arguments = {"template": image[:4000, :4000], "method": method, "border": "full"}
+    with real_card("--hang-timeout", 1, "--timeout", 3) as daemon:
+        daemon.call("match", image, **arguments).check_error("deadline_exceeded")
+        wait_until_empty(daemon)
+        assert daemon.get("/healthz").status == 200
+        (entry,) = daemon.measure("match", image[:300, :300], template=image[9:30, 7:40])
+        assert (entry["best"]["x"], entry["best"]["y"]) == (7, 9)
+
+
 @pytest.mark.parametrize("start", [FaultyDaemon, real_card], ids=["simulated", "real_card"])
 def test_a_batch_is_split_to_fit_the_device(rng, start):
     images = [noise(rng, "u8", 1500, 2000) for _ in range(12)]
