@@ -1,5 +1,6 @@
 #include "server/status.h"
 
+#include "compute/match/match.h"
 #include "server/clients.h"
 #include "server/multipart.h"
 
@@ -37,6 +38,8 @@ static void write_limits(struct writer *writer, cJSON *limits, const struct serv
     json_integer(writer, limits, "max_reply", service_reply_limit(service));
     json_integer(writer, limits, "max_images", MAX_IMAGES);
     json_integer(writer, limits, "max_templates", MAX_TEMPLATES);
+    json_integer(writer, limits, "max_poses", MAX_POSES);
+    json_integer(writer, limits, "max_hits", MAX_HITS);
     json_integer(writer, limits, "max_channels", MAX_CHANNELS);
     json_integer(writer, limits, "max_parameters", MAX_FIELDS);
     json_integer(writer, limits, "max_parameter_bytes", MAX_FIELD_BYTES);
