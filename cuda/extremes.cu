@@ -103,13 +103,26 @@ struct AnySamples {
     uint32_t size = 0;
 
     __device__ AnySamples(const Stride<T> &loaded) : stride(loaded) {
+        ByteRange bytes;
 #pragma unroll
-        for (const Vector<T> &vector : stride.vectors)
-            vector.each([&](Value<T> sample, int) {
+        for (const Vector<T> &vector : stride.vectors) {
+            if (vector.is_packed()) {
+                size += 16;
+#pragma unroll
+                for (uint32_t word : vector.words)
+                    bytes.add(word ^ BYTE_BIAS<T>);
+                continue;
+            }
+            vector.each_unpacked([&](Value<T> sample, int) {
                 size++;
                 value[LOW] = min(value[LOW], sample);
                 value[HIGH] = max(value[HIGH], sample);
             });
+        }
+        if constexpr (sizeof(T) == 1) {
+            value[LOW] = min(value[LOW], bytes.least() + lowest<T>);
+            value[HIGH] = max(value[HIGH], bytes.greatest() + lowest<T>);
+        }
     }
 
     __device__ uint32_t count(int side) const {

@@ -19,7 +19,7 @@ bool cpu_laplacians(struct lane *lane, struct moments_task *tasks, size_t count)
     }
     struct piece *pieces = list.items;
     struct moments *results = ARENA_NEW(&lane->host, struct moments, list.count);
-    if (!results)
+    if (!pieces || !results)
         return false;
     for (size_t index = 0; index < list.count; index++)
         pieces[index].result = &results[index];
