@@ -143,14 +143,6 @@ bool cuda_changes(lane *base, changes_task *tasks, size_t count) {
                   sample_traits[task.plane.type].is_real ? REAL_TILE_BYTES : tile_bytes);
         jobs.add(lane, {task.reference, task.tolerance, task.scale, task.plane.width});
     }
-    tiles.stage(lane);
-    jobs.stage(lane);
-    auto merging = Merging<changes>::create(lane, tiles, count);
-    if (!lane_begin(lane))
-        return false;
-    tiles.each([&](auto zero, const Table<Tile> &table) {
-        sum_changes<decltype(zero)>
-            <<<table.size(), THREADS, 0, lane->stream>>>(table.device, jobs.device, merging);
-    });
-    return lane_end(lane) && merging.deliver(lane, tasks, count);
+    return reduce_tiles(lane, tiles, jobs, tasks, count,
+                        [](auto zero) { return sum_changes<decltype(zero)>; });
 }

@@ -211,14 +211,6 @@ bool cuda_laplacians(lane *base, moments_task *tasks, size_t count) {
                   index, THREADS * size);
         jobs.add(lane, {tasks[index].scale, source.width, source.height, across});
     }
-    tiles.stage(lane);
-    jobs.stage(lane);
-    auto merging = Merging<moments>::create(lane, tiles, count);
-    if (!lane_begin(lane))
-        return false;
-    tiles.each([&](auto zero, const Table<Tile> &table) {
-        sum_laplacians<decltype(zero)>
-            <<<table.size(), THREADS, 0, lane->stream>>>(table.device, jobs.device, merging);
-    });
-    return lane_end(lane) && merging.deliver(lane, tasks, count);
+    return reduce_tiles(lane, tiles, jobs, tasks, count,
+                        [](auto zero) { return sum_laplacians<decltype(zero)>; });
 }

@@ -141,14 +141,6 @@ bool cuda_moments(lane *base, moments_task *tasks, size_t count) {
                   sample_traits[source.type].is_real ? REAL_TILE_BYTES : tile_bytes);
         scales.add(lane, tasks[index].scale);
     }
-    tiles.stage(lane);
-    scales.stage(lane);
-    auto merging = Merging<moments>::create(lane, tiles, count);
-    if (!lane_begin(lane))
-        return false;
-    tiles.each([&](auto zero, const Table<Tile> &table) {
-        sum_moments<decltype(zero)>
-            <<<table.size(), THREADS, 0, lane->stream>>>(table.device, scales.device, merging);
-    });
-    return lane_end(lane) && merging.deliver(lane, tasks, count);
+    return reduce_tiles(lane, tiles, scales, tasks, count,
+                        [](auto zero) { return sum_moments<decltype(zero)>; });
 }

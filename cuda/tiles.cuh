@@ -181,11 +181,6 @@ struct Merging {
     Output<Result> results; // One per task.
     uint32_t *arrivals;
 
-    static Merging create(cuda_lane *lane, const Tiles &tiles, size_t task_count) {
-        return {allocate<Result>(lane, tiles.slots), Output<Result>(lane, task_count),
-                allocate_zeroed<uint32_t>(lane, task_count)};
-    }
-
     // Takes thread 0's result for the tile. True in the block that arrives last of its plane's.
     __device__ bool arrive(const Tile &tile, const Result &own) const {
         bool is_last = false;
@@ -215,17 +210,31 @@ struct Merging {
         if (threadIdx.x == 0)
             results[tile.task] = own;
     }
-
-    // Waits for the results, and copies them into the tasks.
-    template <class Task>
-    bool deliver(cuda_lane *lane, Task *tasks, size_t count) const {
-        const Result *copies = results.fetch(lane);
-        if (!lane_wait(lane))
-            return false;
-        for (size_t index = 0; index < count; index++)
-            tasks[index].result = copies[index];
-        return true;
-    }
 };
+
+// Runs the kernel that `kernel_for(T{})` gives on each type's tiles, and fills in the tasks'
+// results.
+template <class Job, class Task, class KernelFor>
+bool reduce_tiles(cuda_lane *lane, Tiles &tiles, Table<Job> &jobs, Task *tasks, size_t count,
+                  KernelFor kernel_for) {
+    using Result = decltype(tasks->result);
+    tiles.stage(lane);
+    jobs.stage(lane);
+    Merging<Result> merging = {
+        allocate<Result>(lane, tiles.slots), {lane, count}, allocate_zeroed<uint32_t>(lane, count)};
+    if (!lane_begin(lane))
+        return false;
+    tiles.each([&](auto zero, const Table<Tile> &table) {
+        kernel_for(zero)<<<table.size(), THREADS, 0, lane->stream>>>(table.device, jobs.device,
+                                                                     merging);
+    });
+    lane_end(lane);
+    const Result *results = merging.results.fetch(lane);
+    if (!lane_wait(lane))
+        return false;
+    for (size_t index = 0; index < count; index++)
+        tasks[index].result = results[index];
+    return true;
+}
 
 #endif
