@@ -12,7 +12,7 @@ extern "C" {
 
 namespace {
 
-constexpr size_t BUFFER_BYTES = size_t{5} << 29;
+constexpr size_t BUFFER_BYTES = size_t{5} << 29, MASK_BYTES = BUFFER_BYTES / 8;
 constexpr uint32_t PHOTO_WIDTH = 1920, PHOTO_HEIGHT = 1080, PHOTO_SIZE = PHOTO_WIDTH * PHOTO_HEIGHT;
 
 [[noreturn]] void stop(const char *reason) {
@@ -27,7 +27,7 @@ __global__ void keep_busy(long long cycles) {
 
 // Types wider than a byte get noise in their low bits. Reals run from 0 to 1.
 template <class T>
-__global__ void draw(T *samples, Content content, const uint8_t *photo) {
+__global__ void draw(T *samples, uint8_t *masks, Content content, const uint8_t *photo) {
     size_t index = (size_t)blockIdx.x * THREADS + threadIdx.x;
     uint64_t noise = (index + 1) * 0x9e3779b97f4a7c15;
     noise = (noise ^ noise >> 31) * 0xbf58476d1ce4e5b9;
@@ -39,6 +39,8 @@ __global__ void draw(T *samples, Content content, const uint8_t *photo) {
         share = fmin(fmax(share * 1.092 - 0.046, 0.0), 1 - 0x1p-32);
     samples[index] =
         is_real<T> ? (T)share : (T)floor(lowest<T> + share * (1.0 + highest<T> - lowest<T>));
+    if (index < MASK_BYTES)
+        masks[index] = (content == NOISE ? noise : index / 311) % 3 ? 255 : 0;
 }
 
 __global__ void __launch_bounds__(THREADS)
@@ -82,6 +84,12 @@ double median(const std::function<double()> &run) {
     return times[times.size() / 2];
 }
 
+const uint8_t *take(const uint8_t *buffer, size_t capacity, size_t &used, size_t bytes) {
+    bytes = round_up(bytes, 128);
+    used = used + bytes > capacity ? bytes : used + bytes;
+    return buffer + used - bytes;
+}
+
 } // namespace
 
 void check(cudaError_t status) {
@@ -100,6 +108,7 @@ Bench::Bench(const char *photo_path, std::vector<std::string> wanted) : words(st
     printf("%s\n", gpu->device);
     stream = cuda_lane_of(lane)->stream;
     check(cudaMalloc(&pixels, BUFFER_BYTES + SLACK_BYTES));
+    check(cudaMalloc(&masks, MASK_BYTES + SLACK_BYTES));
     check(cudaMalloc(&scratch, SCRATCH_BYTES));
     check(cudaMalloc(&photo, PHOTO_SIZE));
     check(cudaMemcpy(photo, read_photo(photo_path, gpu->host_pool).data(), PHOTO_SIZE,
@@ -117,7 +126,7 @@ void Bench::fill(Content content, sample_type type) {
         using T = decltype(zero);
         if (type == type_of<T> && filled != content * SAMPLE_TYPE_COUNT + type)
             draw<<<BUFFER_BYTES / sizeof(T) / THREADS, THREADS>>>(reinterpret_cast<T *>(pixels),
-                                                                  content, photo);
+                                                                  masks, content, photo);
     });
     filled = content * SAMPLE_TYPE_COUNT + type;
     used = 0;
@@ -125,9 +134,11 @@ void Bench::fill(Content content, sample_type type) {
 }
 
 const uint8_t *Bench::next(size_t bytes) {
-    bytes = round_up(bytes, 128);
-    used = used + bytes > BUFFER_BYTES ? bytes : used + bytes;
-    return pixels + used - bytes;
+    return take(pixels, BUFFER_BYTES, used, bytes);
+}
+
+const uint8_t *Bench::next_mask(size_t bytes) {
+    return take(masks, MASK_BYTES, masks_used, bytes);
 }
 
 void Bench::mark(bool begin) {
@@ -193,5 +204,6 @@ int main(int argc, char **argv) {
     setvbuf(stdout, nullptr, _IOLBF, 0);
     Bench bench(argv[1], {argv + 2, argv + argc});
     bench_reductions(bench);
+    bench_ingest(bench);
     bench_matching(bench);
 }

@@ -45,6 +45,9 @@ class Bench {
     // The next part of that buffer, so that no run finds its input in the cache.
     const uint8_t *next(size_t bytes);
 
+    // Likewise of masks: scattered pixels beside noise, and otherwise runs of a few hundred.
+    const uint8_t *next_mask(size_t bytes);
+
     // `work` calls the backend.
     Timing time_ours(const std::function<void()> &work);
     // `work` launches on `stream`.
@@ -54,8 +57,8 @@ class Bench {
 
   private:
     std::vector<std::string> words;
-    uint8_t *pixels, *photo;
-    size_t used = 0;
+    uint8_t *pixels, *masks, *photo;
+    size_t used = 0, masks_used = 0;
     int filled = -1;
     std::vector<cudaEvent_t> events;
     size_t recorded = 0;
@@ -67,6 +70,7 @@ class Bench {
 void check(cudaError_t status);
 
 void bench_reductions(Bench &bench);
+void bench_ingest(Bench &bench);
 void bench_matching(Bench &bench);
 
 #endif

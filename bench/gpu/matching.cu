@@ -1,8 +1,9 @@
 // The search for a template's best hit in a photograph, beside NPP and cuFFT.
 #include "bench/gpu/peers.cuh"
 
-// From compute/match/template.h, which is not C++.
-extern "C" bool pattern_prepare(arena *arena, method method, pattern *pattern, error *error);
+extern "C" {
+#include "compute/match/prepare.h"
+}
 
 namespace {
 
@@ -117,14 +118,24 @@ void bench_matching(Bench &bench) {
     }
     print_row(bench, {"zncc", {8192, 8192}, {1024, 1024}});
     print_row(bench, {"zncc of 100", FRAME, {32, 32}, SAMPLE_U8, 1, 100});
-    print_row(
-        bench,
-        {"sad", FRAME, {32, 32}, SAMPLE_U8, 1, 1, false, {METHOD_ABSOLUTE, false, false, true}});
-    print_row(bench,
-              {"shd", FRAME, {32, 32}, SAMPLE_U8, 1, 1, false, {METHOD_BITS, false, false, true}});
-    print_row(
-        bench,
-        {"zsad", FRAME, {32, 32}, SAMPLE_U8, 1, 1, false, {METHOD_ABSOLUTE, true, false, true}});
+    constexpr method SAD = {METHOD_ABSOLUTE, false, false, true},
+                     ZSAD = {METHOD_ABSOLUTE, true, false, true},
+                     LSAD = {METHOD_ABSOLUTE, true, true, true},
+                     LSSD = {METHOD_PRODUCTS, true, true, true},
+                     SHD = {METHOD_BITS, false, false, true};
+    for (sample_type type : {SAMPLE_U8, SAMPLE_U16, SAMPLE_F32}) {
+        for (auto [name, method] : {std::pair{"sad", SAD},
+                                    {"zsad", ZSAD},
+                                    {"lsad", LSAD},
+                                    {"lssd", LSSD},
+                                    {"shd", SHD}}) {
+            std::string variant = name + (type ? std::string(" ") + sample_traits[type].name : "");
+            if (method.family != METHOD_BITS || type != SAMPLE_F32)
+                print_row(bench, {variant.c_str(), FRAME, {32, 32}, type, 1, 1, false, method});
+        }
+    }
+    print_row(bench, {"zsad masked", FRAME, {32, 32}, SAMPLE_U8, 1, 1, true, ZSAD});
+    print_row(bench, {"zsad", FRAME, {201, 45}, SAMPLE_U8, 1, 1, false, ZSAD});
     if (bench.wants("match sad"))
         printf("\nThe floor of that sad, with nothing but vabsdiff4, is %.1f µs.\n",
                (FRAME.width - 31.0) * (FRAME.height - 31) * 32 * 32 /

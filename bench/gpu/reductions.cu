@@ -6,6 +6,7 @@ namespace {
 struct Batch {
     const char *name;
     std::vector<Size> sizes;
+    bool masked = false;
 };
 
 std::vector<Size> mixed_sizes() {
@@ -19,6 +20,13 @@ std::vector<Size> mixed_sizes() {
 const Batch FRAMES = {"64 × 1080p", {64, {1920, 1080}}}, FRAME = {"1080p", {1, {1920, 1080}}};
 const Batch THUMBNAILS = {"1,024 × 256²", {1024, {256, 256}}}, LARGE = {"8192²", {1, {8192, 8192}}};
 const Batch MIXED = {"256 of mixed sizes", mixed_sizes()};
+const Batch UNTUNED[] = {{"64 × 1080p masked", FRAMES.sizes, true},
+                         {"64 × 1001×777", {64, {1001, 777}}},
+                         {"4,000 × 32²", {4000, {32, 32}}},
+                         {"16 × 500,000×4", {16, {500000, 4}}},
+                         {"16 × 4×500,000", {16, {4, 500000}}},
+                         {"10,000²", {1, {10000, 10000}}},
+                         FRAME};
 
 using Planes = std::vector<plane>;
 
@@ -99,12 +107,13 @@ void print_row(Bench &bench, const Work &work, const Batch &batch, sample_type t
         return;
     size_t bytes = 0;
     for (Size size : batch.sizes)
-        bytes += size.area() * sample_traits[type].size * work.planes_read;
+        bytes += size.area() * (sample_traits[type].size * work.planes_read + batch.masked);
     auto take_planes = [&] {
         Planes planes;
         for (Size size : batch.sizes)
-            planes.push_back({bench.next(size.area() * sample_traits[type].size), nullptr,
-                              size.width, size.height, type});
+            planes.push_back({bench.next(size.area() * sample_traits[type].size),
+                              batch.masked ? bench.next_mask(size.area()) : nullptr, size.width,
+                              size.height, type});
         return planes;
     };
 
@@ -161,5 +170,12 @@ void bench_reductions(Bench &bench) {
                       work.name == STATS.name && type == SAMPLE_U8 ? npp_mean_and_deviation
                                                                    : nullptr);
         print_row(bench, work, MIXED, SAMPLE_U8);
+    }
+    for (sample_type type : {SAMPLE_U8, SAMPLE_U16, SAMPLE_F32}) {
+        for (const Work &work :
+             {few, histogram(256), STATS, profile(false), profile(true), SHARPNESS, COMPARE}) {
+            for (const Batch &batch : UNTUNED)
+                print_row(bench, work, batch, type, nullptr, nullptr, {NOISE, PHOTO});
+        }
     }
 }

@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-#include "compute/match/template.h"
+#include "compute/match/prepare.h"
 
 enum {
     SLICE_BYTES = 32 << 20,

@@ -1,6 +1,7 @@
 #include "compute/match/match.h"
 
 #include "compute/match/party.h"
+#include "compute/match/prepare.h"
 #include "compute/match/template.h"
 
 // Decides whether the two are compared in luma or channel by channel.

@@ -1,6 +1,6 @@
 #include "compute/match/stage.h"
 
-#include "compute/match/template.h"
+#include "compute/match/prepare.h"
 #include "compute/survey.h"
 
 static struct padding padding_for(enum border border, uint32_t width, uint32_t height) {
