@@ -164,6 +164,8 @@ struct lane_functions {
     // Copies into a buffer of the device pool, and returns when any lane can read it. NULL if there
     // is no such pool.
     bool (*place)(struct lane *lane, void *device, const void *host, size_t bytes);
+    // Likewise. Writes a pattern as the device reads it, unless `bytes` is NULL; returns its size.
+    size_t (*lay_out)(const struct pattern *pattern, void *bytes);
     // NULL unless the backend `decodes_jpeg`.
     bool (*jpegs)(struct lane *lane, const struct jpeg_task *tasks, size_t count);
     bool (*extract)(struct lane *lane, const struct extract_task *tasks, size_t count);

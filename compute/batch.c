@@ -1,7 +1,6 @@
 #include "compute/batch.h"
 
 #include "compute/planes.h"
-#include "compute/residents.h"
 #include "compute/survey.h"
 
 struct planned_task {
@@ -58,7 +57,7 @@ static bool run_operations(struct lane *lane, struct planned_task *plan, size_t 
 }
 
 static bool attempt(struct lane *lane, struct item **items, size_t count) {
-    struct batch batch = {.lane = lane};
+    struct batch batch = {lane, .visitors = {lane, &lane->host}};
     struct list plan = {0};
     if (lane->watch)
         lane->watch->begin(lane->watch, items, count);
@@ -69,8 +68,7 @@ static bool attempt(struct lane *lane, struct item **items, size_t count) {
     // Even after a failure, the device must be done with its copies before they can be evicted.
     if (lane->call->finish && !lane->call->finish(lane))
         is_done = false;
-    for (size_t index = 0; index < batch.residents.count; index++)
-        residents_give_back(lane->residents, ((struct resident **)batch.residents.items)[index]);
+    visitors_leave(&batch.visitors);
     return is_done;
 }
 

@@ -6,7 +6,7 @@
 #ifndef PIXGAUGE_BATCH_H
 #define PIXGAUGE_BATCH_H
 
-#include "compute/backend.h"
+#include "compute/residents.h"
 
 enum { MAX_STEPS = 16 };
 
@@ -55,7 +55,8 @@ struct task {
 
 struct batch {
     struct lane *lane;
-    struct list uploads, residents, jpegs, extractions, exclusions, channels;
+    struct visitors visitors;
+    struct list uploads, jpegs, extractions, exclusions, channels;
 };
 
 // A task's own fault goes to its item's error. A function returns false after any error, be it

@@ -29,7 +29,9 @@ struct image {
     // its interleaved rows with no gaps.
     const uint8_t *jpeg;
     size_t jpeg_size;
-    struct resident *residents; // For each device, if the image lives long enough to stay there.
+    // Not 0 if it lives long enough to stay on a device. Its samples then begin at its origin and
+    // lie plane after plane, and no other image ever has this number.
+    uint64_t serial;
 };
 
 struct rectangle {

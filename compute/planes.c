@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 
-#include "compute/residents.h"
 #include "compute/survey.h"
 
 // Uploads that are remembered, so that the channels of an image, and the mask and reference that
@@ -37,19 +36,14 @@ static const uint8_t *upload_once(struct batch *batch, const uint8_t *host, size
 
 // The device's own copy of the image, or NULL.
 static const uint8_t *find_resident(struct batch *batch, const struct image *image) {
-    struct lane *lane = batch->lane;
-    if (!image->residents || !lane->residents)
-        return NULL;
-    struct resident **borrowed = batch->residents.items;
-    size_t count = batch->residents.count;
-    if (count && borrowed[count - 1] == &image->residents[lane->residents->device])
-        return borrowed[count - 1]->copy.data;
-    struct resident **entry = LIST_PUSH(&batch->residents, &lane->host, struct resident *);
-    if (!entry)
-        return NULL;
-    *entry = residents_borrow(lane->residents, lane, image);
-    batch->residents.count -= !*entry;
-    return *entry ? (*entry)->copy.data : NULL;
+    struct resident_key key = {image->serial, .kind = RESIDENT_PIXELS};
+    const struct resident *found = visitors_find(&batch->visitors, &key);
+    if (found)
+        return found->copy.data;
+    size_t bytes = (size_t)image->channel_step * image->channels;
+    struct resident *made = visitors_create(&batch->visitors, &key, bytes, 0);
+    return made && visitors_publish(&batch->visitors, made, image->origin, bytes) ? made->copy.data
+                                                                                  : NULL;
 }
 
 // Uploads the bytes that `region` spans, and returns where its first pixel is in the copy.

@@ -183,6 +183,7 @@ static const struct lane_functions functions = {
     .allocate = allocate,
     .upload = upload,
     .place = place,
+    .lay_out = cuda_lay_out,
     .jpegs = cuda_jpegs,
     .extract = cuda_extract,
     .exclude = cuda_exclude,

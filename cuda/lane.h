@@ -103,6 +103,7 @@ bool cuda_bins(struct lane *lane, struct bins_task *tasks, size_t count);
 bool cuda_lines(struct lane *lane, struct lines_task *tasks, size_t count);
 bool cuda_changes(struct lane *lane, struct changes_task *tasks, size_t count);
 bool cuda_laplacians(struct lane *lane, struct moments_task *tasks, size_t count);
+size_t cuda_lay_out(const struct pattern *source, void *bytes);
 bool cuda_search(struct lane *lane, struct search_task *tasks, size_t count);
 bool cuda_peaks(struct lane *lane, struct peaks_task *tasks, size_t count);
 bool cuda_read(struct lane *lane, struct read_task *tasks, size_t count);

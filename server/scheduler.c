@@ -121,7 +121,7 @@ static void count_out(struct scheduler *scheduler, struct queue *queue, struct j
 
 // A GPU takes more at once of images that need no upload; its JPEG engines like some thirty.
 static size_t batch_weight(const struct image *image, const struct backend *backend) {
-    return image_bytes(image) / (image->jpeg || (image->residents && backend->device_pool) ? 8 : 1);
+    return image_bytes(image) / (image->jpeg || (image->serial && backend->device_pool) ? 8 : 1);
 }
 
 static size_t fill_batch(struct worker *worker, struct strand *strand, struct item **items) {

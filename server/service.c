@@ -6,6 +6,8 @@
 #include "server/metrics.h"
 
 enum { MAX_REPLY_BYTES = 1 << 30, MAX_PATIENCE_SECONDS = 2, REMOTE_STORE_THREADS = 16 };
+// Of the memory, for what the host holds of each kind of resident.
+enum { RESIDENTS_SHARE = 16 };
 
 // Enough calls to keep every decoder busy and, on a GPU, to fill the batches.
 static size_t calls_in_work(const struct service *service) {
@@ -26,7 +28,8 @@ bool service_open(struct service *service, struct error *error) {
               service->pool);
     unsigned gpu_count = devices->list[0]->device_pool ? devices->count : 0;
     for (unsigned index = 0; index < gpu_count; index++)
-        residents_open(&service->residents[index], devices->list[index]->device_pool, index);
+        residents_open(&service->residents[index], devices->list[index],
+                       settings->memory / RESIDENTS_SHARE / gpu_count);
     if (!access_open(&service->access, settings, error) ||
         !(service->store = store_open(settings, service->pool, service->residents, gpu_count,
                                       service->log, error)) ||

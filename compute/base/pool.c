@@ -23,8 +23,7 @@ struct pool {
     size_t budget;
     pthread_mutex_t lock;
     pthread_cond_t loan_ended;
-    bool (*reclaim)(void *context);
-    void *reclaim_context;
+    struct reclaimer *reclaimers;
     atomic_size_t on_loan; // Changed under the lock.
     size_t kept;
     unsigned intakes; // Those that have had their first large loan.
@@ -134,13 +133,18 @@ void pool_destroy(struct pool *pool) {
     free(pool);
 }
 
-void pool_set_reclaimer(struct pool *pool, bool (*reclaim)(void *context), void *context) {
-    pool->reclaim = reclaim;
-    pool->reclaim_context = context;
+void pool_add_reclaimer(struct pool *pool, struct reclaimer *reclaimer) {
+    struct reclaimer **end = &pool->reclaimers;
+    while (*end)
+        end = &(*end)->next;
+    *end = reclaimer;
 }
 
 static bool reclaim(struct pool *pool) {
-    return pool->reclaim && pool->reclaim(pool->reclaim_context);
+    const struct reclaimer *next = pool->reclaimers;
+    while (next && !next->reclaim(next->context))
+        next = next->next;
+    return next;
 }
 
 static bool refuse(const struct pool *pool, size_t bytes, struct error *error) {
@@ -258,6 +262,15 @@ bool pool_acquire(struct pool *pool, size_t bytes, struct buffer *buffer, struct
     }
     *buffer = (struct buffer){data, capacity, pool};
     return true;
+}
+
+bool pool_acquire_spare(struct pool *pool, size_t bytes, struct buffer *buffer) {
+    struct work own = work;
+    work = (struct work){0};
+    bool is_lent =
+        pool_has_headroom(pool, bytes) && pool_acquire(pool, bytes, buffer, &(struct error){0});
+    work = own;
+    return is_lent;
 }
 
 void buffer_release(struct buffer *buffer) {

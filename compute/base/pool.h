@@ -37,6 +37,9 @@ void pool_destroy(struct pool *pool);
 // and with overloaded if it cannot now.
 bool pool_acquire(struct pool *pool, size_t bytes, struct buffer *buffer, struct error *error);
 
+// For a cache: lends only what leaves headroom, never waits, and is no part of the thread's work.
+bool pool_acquire_spare(struct pool *pool, size_t bytes, struct buffer *buffer);
+
 // The capacity of a loan of this many bytes.
 size_t pool_capacity_for(size_t bytes);
 
@@ -60,8 +63,16 @@ void pool_begin_intake(struct pool *home, size_t held, double patience);
 bool pool_has_headroom(const struct pool *pool, size_t bytes);
 
 // `reclaim` is called when a loan does not fit. It releases a buffer that is only a cache, or
-// returns false. Set it while no other thread uses the pool.
-void pool_set_reclaimer(struct pool *pool, bool (*reclaim)(void *context), void *context);
+// returns false.
+struct reclaimer {
+    bool (*reclaim)(void *context);
+    void *context;
+    struct reclaimer *next; // The pool's.
+};
+
+// Add it while no other thread uses the pool, and keep it until the pool lends no more. The one
+// added first is asked first.
+void pool_add_reclaimer(struct pool *pool, struct reclaimer *reclaimer);
 
 // Frees the kept blocks that nobody has used since the previous call.
 void pool_trim(struct pool *pool);

@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "compute/match/keep.h"
 #include "compute/match/prepare.h"
 
 enum {
@@ -64,18 +65,23 @@ struct size hunt_box_at(const struct hunt *hunt, uint32_t pose, unsigned level) 
 static const struct pattern *render(struct hunt *hunt, uint32_t index, unsigned level) {
     struct party *party = hunt->party;
     const struct pose *pose = &hunt->poses[index];
+    struct size box = hunt_box_at(hunt, index, level);
+    party->pattern_bytes +=
+        (size_t)box.width * box.height *
+        (hunt->template.channel_count * sample_traits[hunt->template.type].size + 1);
+    struct resident_key key = pose_key(hunt->key, pose, level, box);
+    const struct pattern *kept = pattern_find(&party->kept, &key);
+    if (kept)
+        return kept;
     const struct canvas *canvas = hunt_canvas(hunt, pose->scaled, level);
     struct pattern *pattern = ARENA_NEW(&party->patterns, struct pattern, 1);
     if (!canvas || !pattern)
         return NULL;
-    struct size box = hunt_box_at(hunt, index, level);
     pattern->type = hunt->template.type;
-    party->pattern_bytes += (size_t)box.width * box.height *
-                            ((canvas->depth - 1) * sample_traits[pattern->type].size + 1);
     struct error error = {0};
     if (canvas_turn(&party->patterns, canvas, pose, box, pattern) &&
         pattern_prepare(&party->patterns, hunt->template.method, pattern, &error))
-        return pattern;
+        return pattern_keep(&party->kept, &key, pattern);
     if (error.code && !level)
         error_set(&hunt->pose_error, error.code,
                   "At scale %g and angle %g, where it is %ux%u: %.280s", pose->scale, pose->angle,
@@ -97,7 +103,8 @@ static const struct pattern *pattern_for(struct hunt *hunt, const struct probe *
     return (*rendered)[probe->pose];
 }
 
-static void forget_patterns(struct party *party) {
+void party_forget_patterns(struct party *party) {
+    visitors_leave(&party->kept);
     arena_clear(&party->patterns);
     party->pattern_bytes = 0;
     for (size_t index = 0; index < party->hunt_count; index++)
@@ -196,7 +203,7 @@ static bool run_slice(struct party *party, struct slice *slice) {
             arena_rewind(&party->lane->host, &mark);
     }
     if (party->pattern_bytes >= SLICE_BYTES)
-        forget_patterns(party);
+        party_forget_patterns(party);
     slice->entries.count = slice->peaks = 0;
     slice->work = 0;
     return lane_proceed(party->lane);

@@ -43,6 +43,7 @@ struct hunt {
     const struct match_options *options;
     struct stage *stage;
     struct pattern template;
+    struct resident_key key;
     struct size largest; // The greatest width and height among the poses that fit.
     struct template_result *result;
 
@@ -71,6 +72,7 @@ struct party {
     struct arena arena;         // For the hunts' own state.
 
     struct arena answers, patterns, easel;
+    struct visitors kept; // They leave with the patterns.
     size_t pattern_bytes;
     const struct hunt *canvas_owner;
     struct canvas canvas;
@@ -99,6 +101,9 @@ struct size hunt_box_at(const struct hunt *hunt, uint32_t pose, unsigned level);
 
 // Answers the probes of all its hunts.
 bool party_probe(struct party *party);
+
+// Ends the poses that have been rendered.
+void party_forget_patterns(struct party *party);
 
 // Ways to hunt: each is a first `advance`.
 bool exhaustive_start(struct hunt *hunt);

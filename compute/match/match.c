@@ -1,5 +1,6 @@
 #include "compute/match/match.h"
 
+#include "compute/match/keep.h"
 #include "compute/match/party.h"
 #include "compute/match/prepare.h"
 #include "compute/match/template.h"
@@ -54,8 +55,24 @@ static bool check_fit(struct hunt *hunt, struct size size, struct error *error) 
                 size.width, size.height, region.width, region.height);
 }
 
+static bool find_pattern(struct batch *batch, const struct match_template *template, bool luma,
+                         struct hunt *hunt) {
+    const struct match_options *options = hunt->options;
+    struct arena *arena = &batch->lane->host;
+    struct error *error = &hunt->result->error;
+    hunt->key = template_key(template, options, luma);
+    const struct pattern *pattern = pattern_find(&batch->visitors, &hunt->key);
+    if (!pattern &&
+        template_cut_out(arena, template, options->background, luma, &hunt->template, error) &&
+        pattern_prepare(arena, options->method, &hunt->template, error))
+        pattern = pattern_keep(&batch->visitors, &hunt->key, &hunt->template);
+    if (pattern)
+        hunt->template = *pattern;
+    return pattern;
+}
+
 // `stages` has the image's own channels first and its luma second.
-static bool plan_hunt(struct arena *arena, const struct task *task,
+static bool plan_hunt(struct batch *batch, const struct task *task,
                       const struct match_template *template, struct stage *stages,
                       struct hunt *hunt) {
     const struct match_options *options = task->options;
@@ -71,9 +88,7 @@ static bool plan_hunt(struct arena *arena, const struct task *task,
     hunt->stage = &stages[luma];
     bool one_channel = luma || image_colors(task->item->image) == 1;
     return check_fit(hunt, (struct size){image->width, image->height}, error) &&
-           template_cut_out(arena, template, options->background, one_channel, &hunt->template,
-                            error) &&
-           pattern_prepare(arena, options->method, &hunt->template, error) &&
+           find_pattern(batch, template, one_channel, hunt) &&
            stage_make_room(hunt->stage, hunt->largest, error);
 }
 
@@ -102,7 +117,7 @@ static bool plan(struct batch *batch, struct task *task) {
          index++) {
         result->hunts[index].options = options;
         result->hunts[index].result = &result->templates[index];
-        plan_hunt(arena, task, &options->templates[index], stages, &result->hunts[index]);
+        plan_hunt(batch, task, &options->templates[index], stages, &result->hunts[index]);
     }
     for (int luma = 0; luma < 2; luma++) {
         if (stages[luma].in_use &&

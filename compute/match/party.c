@@ -114,9 +114,13 @@ bool hunts_run(struct lane *lane, struct hunt **hunts, size_t count) {
     for (size_t index = 0; index < count; index++)
         total += match_pose_count(hunts[index]->options);
     for (size_t next = 0; next < count && !lane->error.code;) {
-        struct party party = {
-            lane,          hunts + next, .arena = empty, .answers = empty, .patterns = empty,
-            .easel = empty};
+        struct party party = {lane,
+                              hunts + next,
+                              .arena = empty,
+                              .answers = empty,
+                              .patterns = empty,
+                              .easel = empty,
+                              .kept = {lane, &party.patterns}};
         for (size_t weight = 0; next < count && weight < MAX_POSES; next++, party.hunt_count++) {
             weight += weight_of(hunts[next]);
             party.pose_count += match_pose_count(hunts[next]->options);
@@ -127,7 +131,7 @@ bool hunts_run(struct lane *lane, struct hunt **hunts, size_t count) {
         run_party(&party);
         arena_clear(&party.arena);
         arena_clear(&party.answers);
-        arena_clear(&party.patterns);
+        party_forget_patterns(&party);
         arena_clear(&party.easel);
     }
     return !lane->error.code;

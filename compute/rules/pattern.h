@@ -41,8 +41,13 @@ struct pattern {
     uint32_t count;      // Compared pixels.
     uint32_t first;      // The index of the first of them.
     const struct pattern_channel *channels;
-    double energy; // Of all channels.
+    double energy;           // Of all channels.
+    const uint8_t *laid_out; // On the lane's device, if the pattern is kept there.
 };
+
+SHARED size_t pattern_size(const struct pattern *pattern) {
+    return (size_t)pattern->width * pattern->height;
+}
 
 // 8- and 16-bit samples are summed exactly, so every backend gives the same bits.
 SHARED bool sums_are_exact(enum sample_type type) {

@@ -52,10 +52,10 @@ constexpr uint32_t FINE_BYTES = 4, COARSE_BYTES = 2;
 // One channel of the scene and of one pattern.
 struct Channel {
     const void *scene;
-    const uint8_t *planes; // The pattern's levels, lowest byte first, grade after grade.
-    const void *samples;   // The pattern's own, for the kernels that read them.
+    const uint8_t *planes;       // The pattern's levels, lowest byte first, grade after grade.
+    const void *samples;         // The pattern's own, for the kernels that read them.
+    const pivoted_sums *stepped; // By grade: the sums of the values that stepped levels stand for.
     pattern_channel sums;
-    pivoted_sums stepped[GRADES]; // WIDE_REAL: the sums of the values that the levels stand for.
     float record_rank; // Narrow kernels, in the first channel: a rank that some tile has reached.
 };
 

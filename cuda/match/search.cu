@@ -96,7 +96,7 @@ void widen(rectangle &reach, hit own, rectangle positions) {
 class Searcher {
   public:
     Searcher(cuda_lane *owner, search_task *all, size_t total, MapRequest *requests)
-        : lane(owner), tasks(all), count(total), maps(requests), copies(owner, total),
+        : lane(owner), tasks(all), count(total), maps(requests), copies(owner, total, true),
           wave(BLOCKS_PER_MULTIPROCESSOR * owner->gpu->multiprocessors) {
     }
 
@@ -159,29 +159,24 @@ class Searcher {
         return maps ? maps[task].scores : nullptr;
     }
 
-    void describe_channels(Job &job, Kernel kernel, size_t first) {
+    void describe_channels(Job &job, size_t first) {
         void *device = nullptr;
         auto *channel = static_cast<Channel *>(lane_stage(
             lane, (size_t)job.pattern_count * job.channel_count * sizeof(Channel), &device));
         job.channels = static_cast<Channel *>(device);
-        size_t size = (size_t)job.width * job.height;
         for (const search_task *task = tasks + first; task < tasks + first + job.pattern_count;
              task++) {
-            const PatternCopy &copy =
-                kernel == ABSOLUTE
-                    ? copies.of(task->pattern)
-                    : copies.with_planes(task->pattern, job.level_bytes, kernel == WIDE_REAL);
-            job.mask = copy.mask;
-            for (uint32_t index = 0; index < job.channel_count && !lane->lane.error.code;
-                 index++, channel++) {
-                *channel = {task->scene->channels[index], copy.planes + index * copy.channel_bytes,
-                            copy.samples + index * size * sample_traits[job.type].size,
-                            task->pattern->channels[index]};
-                channel->record_rank = -INFINITY;
-                if (kernel == WIDE_REAL)
-                    memcpy(channel->stepped, copy.stepped + index * GRADES,
-                           sizeof channel->stepped);
-            }
+            const Layout layout(*task->pattern, true);
+            const uint8_t *copy = copies.of(task->pattern);
+            job.mask = task->pattern->mask ? copy + layout.mask : nullptr;
+            for (uint32_t index = 0; index < job.channel_count && !lane->lane.error.code; index++)
+                *channel++ = {task->scene->channels[index],
+                              copy + layout.planes + index * layout.plane_pitch,
+                              copy + index * layout.sample_pitch,
+                              reinterpret_cast<const pivoted_sums *>(copy + layout.stepped) +
+                                  index * GRADES,
+                              task->pattern->channels[index],
+                              -INFINITY};
         }
     }
 
@@ -213,7 +208,7 @@ class Searcher {
         job.tile_width = kernel == ABSOLUTE ? ABSOLUTE_TILE_SIDE : TILE_WIDTH;
         job.tile_height = kernel == ABSOLUTE ? ABSOLUTE_TILE_SIDE : TILE_HEIGHT;
         job.tiles_across = (uint32_t)divide_up(task.positions.width, job.tile_width);
-        describe_channels(job, kernel, first);
+        describe_channels(job, first);
 
         double work = work_per_block(job, kernel);
         double worst =

@@ -48,20 +48,20 @@ __global__ void __launch_bounds__(THREADS) sum_differences(const Piece *pieces, 
 bool cuda_windows(lane *base, window_task *tasks, size_t count) {
     cuda_lane *lane = cuda_lane_of(base);
     lane_mark mark = lane_take_mark(lane);
-    PatternCopies copies(lane, count);
+    PatternCopies copies(lane, count, false);
     Table<Piece> pieces;
     for (size_t index = 0; index < count && !base->error.code; index++) {
         window_task &task = tasks[index];
         const scene &source = *task.scene;
-        const PatternCopy &copy = copies.of(task.pattern);
-        uint32_t size = task.pattern->width * task.pattern->height;
+        const Layout layout(*task.pattern, false);
+        const uint8_t *copy = copies.of(task.pattern);
+        uint32_t size = (uint32_t)pattern_size(task.pattern);
         for (size_t channel = 0; channel < source.channel_count && !base->error.code; channel++) {
             for (uint32_t start = 0; start < size; start += PIECE_PIXELS)
-                pieces.add(lane, {source.channels[channel],
-                                  copy.samples + channel * size * sample_traits[source.type].size,
-                                  copy.mask, source.type, task.y * source.width + task.x,
-                                  source.width, task.pattern->width, start,
-                                  LESSER(start + PIECE_PIXELS, size), (uint32_t)index});
+                pieces.add(lane, {source.channels[channel], copy + channel * layout.sample_pitch,
+                                  task.pattern->mask ? copy + layout.mask : nullptr, source.type,
+                                  task.y * source.width + task.x, source.width, task.pattern->width,
+                                  start, LESSER(start + PIECE_PIXELS, size), (uint32_t)index});
         }
         task.absolute_difference = 0;
     }

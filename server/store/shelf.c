@@ -66,14 +66,14 @@ void shelf_sweep(struct shelf *shelf) {
 }
 
 void shelf_open(struct shelf *shelf, struct pool *pool, size_t limit, bool is_cache) {
-    *shelf = (struct shelf){pool, limit, is_cache, .lock = PTHREAD_MUTEX_INITIALIZER};
+    *shelf = (struct shelf){
+        pool, limit, is_cache, {make_room, .context = shelf}, .lock = PTHREAD_MUTEX_INITIALIZER};
     TAILQ_INIT(&shelf->ring);
     if (is_cache)
-        pool_set_reclaimer(pool, make_room, shelf);
+        pool_add_reclaimer(pool, &shelf->reclaimer);
 }
 
 void shelf_close(struct shelf *shelf) {
-    pool_set_reclaimer(shelf->pool, NULL, NULL);
     while (!TAILQ_EMPTY(&shelf->ring))
         shelf_remove(shelf, TAILQ_FIRST(&shelf->ring));
 }

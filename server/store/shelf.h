@@ -26,13 +26,14 @@ struct shelf {
     struct pool *pool;
     size_t limit;
     bool is_cache; // Records may go before their time.
+    struct reclaimer reclaimer;
     pthread_mutex_t lock;
     atomic_size_t used, count;
     void *tree;
     TAILQ_HEAD(, record) ring; // Sweeping and evicting go round it.
 };
 
-// The shelf must not move afterwards. A cache becomes the pool's reclaimer.
+// The shelf must not move afterwards. A cache gives way to the pool's other loans.
 void shelf_open(struct shelf *shelf, struct pool *pool, size_t limit, bool is_cache);
 void shelf_close(struct shelf *shelf);
 

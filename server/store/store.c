@@ -5,6 +5,8 @@
 
 // Each plane begins where a GPU can read it as it stands.
 enum { PLANE_ALIGNMENT = 128 };
+// With the shelf's node and the heap's headers.
+enum { RECORD_BYTES = sizeof(struct stored_image) + 128 };
 
 const char *const job_status_names[] = {"queued", "running", "done", "failed", "cancelled", NULL};
 
@@ -31,22 +33,17 @@ void store_close(struct store *store) {
     store->call->close(store);
 }
 
-// With the shelf's node and the heap's headers.
-static size_t record_bytes(const struct store *store) {
-    return sizeof(struct stored_image) + store->device_count * sizeof(struct resident) + 128;
-}
-
 size_t stored_image_bytes(const struct stored_image *stored) {
-    return stored->image.storage.capacity + record_bytes(stored->store);
+    return stored->image.storage.capacity + RECORD_BYTES;
 }
 
 static void destroy_image(struct record *record) {
     struct stored_image *stored = (struct stored_image *)record;
     struct store *store = stored->store;
     for (unsigned device = 0; device < store->device_count; device++)
-        residents_forget(&store->residents[device], &stored->image);
+        residents_forget(&store->residents[device], stored->image.serial);
     shelf_unreserve(&store->shelf, stored_image_bytes(stored));
-    pool_refund(store->shelf.pool, record_bytes(store));
+    pool_refund(store->shelf.pool, RECORD_BYTES);
     image_release(&stored->image);
     free(stored);
 }
@@ -60,20 +57,20 @@ struct stored_image *stored_image_create(struct store *store, const char *id, do
     image.channel_step = (ptrdiff_t)round_up((size_t)image.y_step * image.height, PLANE_ALIGNMENT);
     image.blue_first = false;
     image.storage = (struct buffer){0};
-    size_t bytes = (size_t)image.channel_step * image.channels, extra = record_bytes(store);
-    size_t reserved = pool_capacity_for(bytes) + extra;
+    size_t bytes = (size_t)image.channel_step * image.channels;
+    size_t reserved = pool_capacity_for(bytes) + RECORD_BYTES;
     if (!shelf_reserve(&store->shelf, reserved, error))
         return NULL;
-    struct stored_image *stored = calloc(1, extra);
+    struct stored_image *stored = malloc(sizeof *stored);
     if (!(stored || fail_no_memory(error)) || !pool_acquire(pool, bytes, &image.storage, error) ||
-        !pool_charge(pool, extra, error)) {
+        !pool_charge(pool, RECORD_BYTES, error)) {
         image_release(&image);
         free(stored);
         shelf_unreserve(&store->shelf, reserved);
         return NULL;
     }
     image.origin = image.storage.data;
-    image.residents = stored->residents;
+    image.serial = ++store->last_serial;
     *stored = (struct stored_image){
         {.destroy = destroy_image, .references = 1, .ttl = ttl}, store, image};
     memcpy(stored->record.id, id, ID_BYTES);

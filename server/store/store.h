@@ -20,7 +20,6 @@ struct stored_image {
     struct record record;
     struct store *store;
     struct image image;
-    struct resident residents[];
 };
 
 // From JOB_DONE on, a job has ended and never changes again.
@@ -66,6 +65,7 @@ struct store {
     struct shelf shelf;
     struct residents *residents; // For each device that has memory of its own.
     unsigned device_count;
+    atomic_uint_least64_t last_serial;
 };
 
 // The store that the settings name, or NULL. `residents` must outlast it.

@@ -48,9 +48,13 @@ static void *allocate(struct lane *lane, size_t bytes) {
     return lane->error.code ? NULL : arena_allocate(&own.memory, bytes);
 }
 
+static void count_upload(size_t bytes) {
+    atomic_fetch_add_explicit(&controls->uploaded, (int64_t)bytes, memory_order_relaxed);
+}
+
 static bool place(struct lane *lane, void *device, const void *host, size_t bytes) {
     misbehave(lane, host, bytes);
-    atomic_fetch_add_explicit(&controls->uploaded, (int64_t)bytes, memory_order_relaxed);
+    count_upload(bytes);
     memcpy(device, host, bytes);
     return !lane->error.code;
 }
@@ -58,6 +62,27 @@ static bool place(struct lane *lane, void *device, const void *host, size_t byte
 static const void *upload(struct lane *lane, const void *host, size_t bytes) {
     void *copy = allocate(lane, bytes);
     return copy && place(lane, copy, host, bytes) ? copy : NULL;
+}
+
+static size_t lay_out(const struct pattern *pattern, void *bytes) {
+    size_t size =
+        pattern_size(pattern) * pattern->channel_count * sample_traits[pattern->type].size;
+    if (bytes)
+        memcpy(bytes, pattern->samples, size);
+    return size;
+}
+
+// A pattern is either uploaded, or whole on the device.
+static bool search(struct lane *lane, struct search_task *tasks, size_t count) {
+    for (const struct search_task *task = tasks; task < tasks + count; task++) {
+        const struct pattern *pattern = task->pattern;
+        size_t bytes = lay_out(pattern, NULL);
+        if (!pattern->laid_out)
+            count_upload(bytes);
+        else if (memcmp(pattern->laid_out, pattern->samples, bytes) != 0)
+            abort();
+    }
+    return own.cpu->search(lane, tasks, count);
 }
 
 static void reset(struct lane *lane) {
@@ -76,6 +101,8 @@ static struct lane *open_lane(struct backend *backend, struct error *error) {
     own.functions.allocate = allocate;
     own.functions.upload = upload;
     own.functions.place = place;
+    own.functions.lay_out = lay_out;
+    own.functions.search = search;
     own.functions.reset = reset;
     lane->call = &own.functions;
     return lane;

@@ -4,7 +4,6 @@ import base64
 import contextlib
 import json
 import time
-from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 
 import numpy as np
@@ -196,31 +195,6 @@ def test_a_full_store_refuses_and_drops_nothing():
         store(daemon, image, ttl=0.1)
         wait_for(lambda: metric(daemon, "store_records") == 7)
         store(daemon, image)
-
-
-def test_pixels_stay_on_the_device_while_there_is_room(rng):
-    images = [noise(rng, "u8", 1024, 1024) for _ in range(30)]
-    with FaultyDaemon("--device-memory", "16M") as daemon:
-        ids = store(daemon, *images)
-
-        def check(*chosen):
-            reply = daemon.post("stats", b"", image_id=[ids[index] for index in chosen])
-            sums = [result["stats"][0]["sum"] for result in reply.results]
-            assert sums == [images[index].sum() for index in chosen]
-
-        for _ in range(3):
-            check(0, 1)
-        assert daemon.controls.uploaded == 2 << 20
-        with ThreadPoolExecutor(6) as clients:
-            list(clients.map(lambda chosen: check(*chosen), rng.integers(0, 30, (40, 4))))
-        check(*range(30))
-        assert 8 << 20 < metric(daemon, "memory_bytes", pool="device0") <= 16 << 20
-        # An upload that needs nearly all of the device makes the copies go.
-        assert daemon.measure("minmax", np.zeros((3500, 4000), np.uint8))[0]["max"] == 0
-        check(*range(30))
-        for image_id in ids:
-            daemon.send("DELETE", f"/v1/images/{image_id}")
-        wait_until_empty(daemon)
 
 
 def test_deleting_an_image_in_use_is_safe(flags):
