@@ -1,5 +1,7 @@
 -- Makes wrk post a file, and print its totals as JSON. Arguments: FILE CONTENT_TYPE.
 
+io.stdout:setvbuf("line")
+
 function init(arguments)
     local file = assert(io.open(arguments[1], "rb"))
     wrk.method = "POST"

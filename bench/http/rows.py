@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from PIL import Image
 
 from bench.decode.make_files import mosaic
+from bench.http.requests import Request, multipart
 
-BOUNDARY = "------------------------pixgauge5f0c2b9d71e3a648"
 RAW_SIZE = "?width=1920&height=1080"
 TEMPLATE_BOX = (200, 80, 264, 144)
 STORED_TARGETS = {"stored-minmax": "80,000; 150 µs", "stored-match": "14,000; 250 µs"}
@@ -16,10 +16,8 @@ STORED_TARGETS = {"stored-minmax": "80,000; 150 µs", "stored-match": "14,000; 2
 
 @dataclass
 class Row:
-    path: str
-    body: bytes
-    target: float = 0  # The least ratio to the baseline that a GPU should give.
-    content_type: str = "application/octet-stream"
+    request: Request
+    target: float  # The least ratio to the baseline that a GPU should give.
 
 
 def encode(picture: Image.Image, file_format: str) -> bytes:
@@ -30,10 +28,11 @@ def encode(picture: Image.Image, file_format: str) -> bytes:
 
 def match_row(image: bytes, source: Image.Image, target: float, query: str = "") -> Row:
     parts = {"image": image, "template": encode(source.crop(TEMPLATE_BOX), "PNG")}
-    head = f'--{BOUNDARY}\r\nContent-Disposition: form-data; name="%s"\r\n\r\n'
-    body = b"".join((head % name).encode() + content + b"\r\n" for name, content in parts.items())
-    body += f"--{BOUNDARY}--\r\n".encode()
-    return Row(f"/v1/match{query}", body, target, f"multipart/form-data; boundary={BOUNDARY}")
+    return Row(multipart(f"/v1/match{query}", parts.items()), target)
+
+
+def histogram_row(image: bytes, target: float, query: str = "") -> Row:
+    return Row(Request(f"/v1/histogram{query}", image), target)
 
 
 def make_rows() -> dict[str, Row]:
@@ -42,13 +41,11 @@ def make_rows() -> dict[str, Row]:
     grey = color.convert("L")
     png, jpeg = encode(color, "PNG"), encode(color, "JPEG")
     return {
-        "histogram-raw": Row(f"/v1/histogram{RAW_SIZE}", grey.tobytes(), 3.5),
-        "histogram-small-png": Row(
-            "/v1/histogram", encode(grey.crop((100, 0, 356, 256)), "PNG"), 2
-        ),
-        "histogram-png": Row("/v1/histogram", png, 3),
-        "histogram-jpeg": Row("/v1/histogram", jpeg, 1.4),
-        "histogram-jpeg-fast": Row("/v1/histogram?jpeg=fast", jpeg, 6),
+        "histogram-raw": histogram_row(grey.tobytes(), 3.5, RAW_SIZE),
+        "histogram-small-png": histogram_row(encode(grey.crop((100, 0, 356, 256)), "PNG"), 2),
+        "histogram-png": histogram_row(png, 3),
+        "histogram-jpeg": histogram_row(jpeg, 1.4),
+        "histogram-jpeg-fast": histogram_row(jpeg, 6, "?jpeg=fast"),
         "match-raw": match_row(grey.tobytes(), grey, 30, RAW_SIZE),
         "match-png": match_row(png, color, 14),
         "match-jpeg": match_row(jpeg, color, 30),
@@ -56,11 +53,11 @@ def make_rows() -> dict[str, Row]:
     }
 
 
-def make_stored_rows(store: Callable[[bytes], str]) -> dict[str, Row]:
+def make_stored_rows(store: Callable[[bytes], str]) -> dict[str, Request]:
     """The grey mosaic and its template, by the ids that `store` gives for their files."""
     grey = mosaic().convert("L")
     image, template = store(encode(grey, "PNG")), store(encode(grey.crop(TEMPLATE_BOX), "PNG"))
     return {
-        "stored-minmax": Row(f"/v1/minmax?image_id={image}", b""),
-        "stored-match": Row(f"/v1/match?image_id={image}&template_id={template}", b""),
+        "stored-minmax": Request(f"/v1/minmax?image_id={image}"),
+        "stored-match": Request(f"/v1/match?image_id={image}&template_id={template}"),
     }

@@ -1,10 +1,12 @@
 """Starts and stops the two servers, on loopback."""
 
+import json
 import os
 import re
 import socket
 import subprocess
 import sys
+import tempfile
 import time
 import urllib.request
 from collections.abc import Iterator, Sequence
@@ -13,6 +15,7 @@ from dataclasses import dataclass
 from email.message import Message
 from pathlib import Path
 
+CORES = len(os.sched_getaffinity(0))
 # Without these, page faults on fresh memory slow OpenCV several times on some virtual machines.
 KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(1 << 30), "MALLOC_TRIM_THRESHOLD_": str(1 << 32)}
 WITHOUT_PROXY = urllib.request.build_opener(urllib.request.ProxyHandler({}))
@@ -39,12 +42,22 @@ class Server:
         lines = [Path(f"/proc/{number}/statm").read_text() for number in self.process_ids]
         return sum(int(line.split()[1]) for line in lines) * os.sysconf("SC_PAGESIZE")
 
+    def peak_resident_bytes(self) -> int:
+        files = [Path(f"/proc/{number}/status").read_text() for number in self.process_ids]
+        peaks = [int(peak) << 10 for file in files for peak in re.findall(r"VmHWM:\s*(\d+)", file)]
+        # Sandboxes report no peak. The daemon keeps its buffers for seconds, so this is near it.
+        return sum(peaks) or self.resident_bytes()
+
+    def describe(self) -> str:
+        info = json.loads(self.send("/v1/info")[0])
+        return f"pixgauge {info['version']} on {info['backend']} ({', '.join(info['devices'])})"
+
     def settle(self) -> None:
         """Waits for the work that a run left behind, which would count against the next run."""
-        for _ in range(300):
+        for _ in range(1200):
             before = self.processor_seconds()
-            time.sleep(0.2)
-            if self.processor_seconds() - before < 0.015:
+            time.sleep(0.05)
+            if self.processor_seconds() == before:
                 return
         raise SystemExit(f"{self.url} is still busy a minute after its load ended.")
 
@@ -72,20 +85,22 @@ def pixgauge(program: Path, flags: Sequence[str]) -> Iterator[Server]:
 @contextmanager
 def baseline(process_count: int) -> Iterator[Server]:
     """Each process has its own socket on one port, so that the kernel shares out connections."""
-    script = str(Path(__file__).with_name("baseline.py"))
-    port, process_ids = 0, []
+    port, processes = 0, []
     with ExitStack() as stack:
+        folder = stack.enter_context(tempfile.TemporaryDirectory())
         for _ in range(process_count):
             with socket.create_server(
                 ("127.0.0.1", port), backlog=1024, reuse_port=True
             ) as listener:
                 port = listener.getsockname()[1]
                 process = subprocess.Popen(
-                    [sys.executable, script, str(listener.fileno())],
+                    [sys.executable, "-m", "bench.http.baseline", str(listener.fileno()), folder],
                     pass_fds=[listener.fileno()],
+                    stdout=subprocess.PIPE,
                     env=os.environ | KEEP_MEMORY | {"OPENBLAS_NUM_THREADS": "1"},
                 )
-            stack.enter_context(process)
+            processes.append(stack.enter_context(process))
             stack.callback(process.kill)
-            process_ids.append(process.pid)
-        yield Server(f"http://127.0.0.1:{port}", process_ids)
+        if not all(process.stdout and process.stdout.readline() for process in processes):
+            raise SystemExit("The baseline did not start.")
+        yield Server(f"http://127.0.0.1:{port}", [process.pid for process in processes])
