@@ -17,7 +17,7 @@ import cv2
 import numpy as np
 
 from bench.http.requests import Request
-from bench.http.rows import RAW_SIZE, STORED_TARGETS, Row, make_rows, make_stored_rows
+from bench.http.rows import RAW_SIZE, STORED_ROWS, make_rows, make_stored_rows
 from bench.http.servers import CORES, Server, baseline, pixgauge
 from bench.http.wrk import Speed, run_wrk
 
@@ -63,39 +63,35 @@ def answer(server: Server, request: Request) -> list[float]:
     return sorted(float(np.average(range(256), weights=one)) for one in counts)
 
 
-def compare(ours: Server, rows: dict[str, Row], options: argparse.Namespace) -> None:
-    print(
-        "| Request | pixgauge, /s | CPU ms each | Baseline, /s | CPU ms each | Ratio | GPU target |"
-    )
-    print("|---|--:|--:|--:|--:|--:|--:|")
+def compare(ours: Server, rows: dict[str, Request], options: argparse.Namespace) -> None:
+    print("| Request | pixgauge, /s | CPU ms each | Baseline, /s | CPU ms each | Ratio |")
+    print("|---|--:|--:|--:|--:|--:|")
     with baseline(0 if options.no_baseline else CORES) as theirs:
         for name, row in rows.items():
             servers = [ours] if options.no_baseline else [ours, theirs]
-            answers = [answer(server, row.request) for server in servers]
+            answers = [answer(server, row) for server in servers]
             if not np.allclose(answers[0], answers[-1], rtol=1e-3):
                 raise SystemExit(f"The servers disagree on {name}: {answers}")
-            speeds = [measure(server, row.request, options) for server in servers]
+            speeds = [measure(server, row, options) for server in servers]
             cells = [f"{one.per_second:,.1f} | {one.processor_seconds * 1e3:.3f}" for one in speeds]
             ratio = speeds[0].per_second / speeds[-1].per_second
             cells += ["- | -", "-"] if options.no_baseline else [f"{ratio:.2f}"]
-            print(f"| {name} | {' | '.join(cells)} | {row.target} |", flush=True)
+            print(f"| {name} | {' | '.join(cells)} |", flush=True)
 
 
 def report_stored(server: Server, names: list[str], options: argparse.Namespace) -> None:
-    """The baseline keeps no images, so these have targets of their own."""
-
     def store(file: bytes) -> str:
         return str(json.loads(server.send("/v1/images", file)[0])["results"][0]["id"])
 
     rows = make_stored_rows(store)
-    print("\n| Request | pixgauge, /s | CPU ms each | One client's median, µs | GPU target |")
-    print("|---|--:|--:|--:|--:|")
+    print("\n| Request | pixgauge, /s | CPU ms each | One client's median, µs |")
+    print("|---|--:|--:|--:|")
     for name in names:
         speed = measure(server, rows[name], options)
         single = run_wrk(options.wrk, server, rows[name], 1, WARM_UP_SECONDS)
         print(
             f"| {name} | {speed.per_second:,.0f} | {speed.processor_seconds * 1e3:.3f} "
-            f"| {single.median_seconds * 1e6:.0f} | {STORED_TARGETS[name]} |"
+            f"| {single.median_seconds * 1e6:.0f} |"
         )
 
 
@@ -109,13 +105,13 @@ def report_printing(server: Server) -> None:
         return float(re.findall(r"compute;dur=([\d.]+)", headers["Server-Timing"])[0])
 
     extra = statistics.median(milliseconds(50_000) - milliseconds(0) for _ in range(51))
-    print(f"\nFinding and printing 100,000 locations: {extra:.2f} ms (target: under 3).")
+    print(f"\nFinding and printing 100,000 locations: {extra:.2f} ms.")
 
 
 def main() -> None:
     options = read_options()
     rows = make_rows()
-    names = [*rows, *STORED_TARGETS, "print", "memory"]
+    names = [*rows, *STORED_ROWS, "print", "memory"]
     chosen = [name for name in names if any(fnmatch(name, wanted) for wanted in options.rows)]
     if not chosen:
         raise SystemExit(f"No such row. The rows are: {', '.join(names)}.")
@@ -124,14 +120,14 @@ def main() -> None:
         print(f"{CORES} cores; {options.connections} connections.\n")
         if timed := {name: row for name, row in rows.items() if name in chosen}:
             compare(ours, timed, options)
-        if stored := [name for name in STORED_TARGETS if name in chosen]:
+        if stored := [name for name in STORED_ROWS if name in chosen]:
             report_stored(ours, stored, options)
         if "print" in chosen:
             report_printing(ours)
     if "memory" in chosen:
         with pixgauge(options.daemon, ["--backend", "cpu"]) as idle:
             idle.send("/readyz")
-            print(f"\nThe idle CPU daemon holds {idle.resident_bytes() / 1e6:.1f} MB (target: 30).")
+            print(f"\nThe idle CPU daemon holds {idle.resident_bytes() / 1e6:.1f} MB.")
 
 
 if __name__ == "__main__":

@@ -2,7 +2,6 @@
 
 import io
 from collections.abc import Callable
-from dataclasses import dataclass
 
 from PIL import Image
 
@@ -11,13 +10,7 @@ from bench.http.requests import Request, multipart
 
 RAW_SIZE = "?width=1920&height=1080"
 TEMPLATE_BOX = (200, 80, 264, 144)
-STORED_TARGETS = {"stored-minmax": "80,000; 150 µs", "stored-match": "14,000; 250 µs"}
-
-
-@dataclass
-class Row:
-    request: Request
-    target: float  # The least ratio to the baseline that a GPU should give.
+STORED_ROWS = ("stored-minmax", "stored-match")
 
 
 def encode(picture: Image.Image, file_format: str) -> bytes:
@@ -26,30 +19,30 @@ def encode(picture: Image.Image, file_format: str) -> bytes:
     return file.getvalue()
 
 
-def match_row(image: bytes, source: Image.Image, target: float, query: str = "") -> Row:
+def match(image: bytes, source: Image.Image, query: str = "") -> Request:
     parts = {"image": image, "template": encode(source.crop(TEMPLATE_BOX), "PNG")}
-    return Row(multipart(f"/v1/match{query}", parts.items()), target)
+    return multipart(f"/v1/match{query}", parts.items())
 
 
-def histogram_row(image: bytes, target: float, query: str = "") -> Row:
-    return Row(Request(f"/v1/histogram{query}", image), target)
+def histogram(image: bytes, query: str = "") -> Request:
+    return Request(f"/v1/histogram{query}", image)
 
 
-def make_rows() -> dict[str, Row]:
+def make_rows() -> dict[str, Request]:
     """From a 1080p mosaic of photographs, and a template of 64 by 64 pixels cut out of it."""
     color = mosaic()
     grey = color.convert("L")
     png, jpeg = encode(color, "PNG"), encode(color, "JPEG")
     return {
-        "histogram-raw": histogram_row(grey.tobytes(), 3.5, RAW_SIZE),
-        "histogram-small-png": histogram_row(encode(grey.crop((100, 0, 356, 256)), "PNG"), 2),
-        "histogram-png": histogram_row(png, 3),
-        "histogram-jpeg": histogram_row(jpeg, 1.4),
-        "histogram-jpeg-fast": histogram_row(jpeg, 6, "?jpeg=fast"),
-        "match-raw": match_row(grey.tobytes(), grey, 30, RAW_SIZE),
-        "match-png": match_row(png, color, 14),
-        "match-jpeg": match_row(jpeg, color, 30),
-        "match-jpeg-fast": match_row(jpeg, color, 100, "?jpeg=fast"),
+        "histogram-raw": histogram(grey.tobytes(), RAW_SIZE),
+        "histogram-small-png": histogram(encode(grey.crop((100, 0, 356, 256)), "PNG")),
+        "histogram-png": histogram(png),
+        "histogram-jpeg": histogram(jpeg),
+        "histogram-jpeg-fast": histogram(jpeg, "?jpeg=fast"),
+        "match-raw": match(grey.tobytes(), grey, RAW_SIZE),
+        "match-png": match(png, color),
+        "match-jpeg": match(jpeg, color),
+        "match-jpeg-fast": match(jpeg, color, "?jpeg=fast"),
     }
 
 
