@@ -63,18 +63,29 @@ class Server:
 
 
 @contextmanager
+def watched(process: subprocess.Popen[str]) -> Iterator[None]:
+    """Stops the daemon afterwards. Another process reads its log, and keeps only the end."""
+    command = ["tail", "--bytes=2000"]
+    with subprocess.Popen(command, stdin=process.stderr, stdout=subprocess.PIPE, text=True) as tail:
+        try:
+            yield
+        finally:
+            process.terminate()
+            log = tail.communicate()[0]
+            if status := process.wait():
+                print(f"The daemon ended with status {status}:\n{log}", file=sys.stderr)
+
+
+@contextmanager
 def pixgauge(program: Path, flags: Sequence[str]) -> Iterator[Server]:
-    """The log is on, as by default. A process of its own reads it, and drops it."""
+    """The log is on, as by default."""
     command = [str(program.resolve()), *flags, "--listen", "127.0.0.1:0"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         try:
             for line in process.stderr or []:
                 if found := re.search(r"listening on (\S+)", line):
-                    with subprocess.Popen("cat", stdin=process.stderr, stdout=subprocess.DEVNULL):
-                        try:
-                            yield Server(found[1], [process.pid])
-                        finally:
-                            process.terminate()
+                    with watched(process):
+                        yield Server(found[1], [process.pid])
                     return
                 print(line, end="", file=sys.stderr)
             raise SystemExit(f"{program} did not start.")

@@ -8,6 +8,7 @@ import io
 import json
 import os
 import re
+import signal
 import socket
 import subprocess
 import tempfile
@@ -207,8 +208,12 @@ class Daemon:
     def __exit__(self, *_):
         """A sanitizer's report, of a leak too, changes the exit status."""
         try:
+            when = "when asked to" if self.process.poll() is None else "by itself"
             self.process.terminate()
-            assert self.process.wait(PATIENCE) == self.exit_status, self.log[-20000:]
+            status = self.process.wait(PATIENCE)
+            cause = signal.strsignal(-status) if status < 0 else f"status {status}"
+            if status != self.exit_status:
+                raise AssertionError(f"The daemon ended {when} ({cause}):\n{self.log[-20000:]}")
         finally:
             self._discard()
 
