@@ -1,10 +1,10 @@
 // Collects a request's fields and parts, and decodes the parts.
 #include "api/request.h"
 
-#include <nettle/base64.h>
 #include <stdio.h>
 #include <string.h>
 
+#include "api/base64.h"
 #include "api/parameter.h"
 
 enum { ARENA_BLOCK_BYTES = 8 << 10 };
@@ -157,26 +157,21 @@ bool request_add_ids(struct request *request) {
     return true;
 }
 
-// Takes either alphabet, with or without padding, line breaks and a data: prefix.
 static bool decode_base64(struct part *part, struct pool *pool) {
     struct slice text = part->bytes;
-    const char *comma = memchr(text.data, ',', text.size);
-    if (comma && strncasecmp(text.data, "data:", 5) == 0)
+    bool is_uri = text.size > 5 && strncasecmp(text.data, "data:", 5) == 0;
+    const char *comma = is_uri ? memchr(text.data, ',', text.size) : NULL;
+    if (comma)
         text = (struct slice){comma + 1, text.size - (size_t)(comma + 1 - text.data)};
-    struct base64_decode_ctx context;
-    if (memchr(text.data, '-', text.size) || memchr(text.data, '_', text.size))
-        base64url_decode_init(&context);
-    else
-        base64_decode_init(&context);
-    size_t size = BASE64_DECODE_LENGTH(text.size);
-    if (!pool_acquire(pool, size, &part->decoded_base64, &part->error))
+    if (!pool_acquire(pool, base64_room(text.size), &part->decoded_base64, &part->error))
         return false;
-    if (!base64_decode_update(&context, &size, part->decoded_base64.data, text.size, text.data))
+    uint8_t *bytes = part->decoded_base64.data, *end = base64_read(bytes, text.data, text.size);
+    if (!end)
         return FAIL(&part->error, ERROR_MALFORMED_REQUEST,
                     "\"%.*s\" is not base64 or a base64 data: URI. Send the file's bytes, as the "
                     "server fetches no URL and reads no path.",
                     (int)LESSER(part->bytes.size, 40), part->bytes.data);
-    part->bytes = (struct slice){(const char *)part->decoded_base64.data, size};
+    part->bytes = (struct slice){(const char *)bytes, (size_t)(end - bytes)};
     part->is_base64 = false;
     return true;
 }

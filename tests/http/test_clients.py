@@ -154,6 +154,36 @@ def test_base64_dialects(daemon, text):
     check(daemon.post("histogram", body, "application/json").body, "0")
 
 
+def test_base64_of_any_length_and_spacing(daemon, rng):
+    for width in range(1, 40):
+        row = rng.bytes(width)
+        texts = []
+        for encode in (base64.b64encode, base64.urlsafe_b64encode) * 4:
+            characters = list(encode(row).decode().rstrip("=" * rng.integers(2)))
+            for _ in range(rng.integers(4)):
+                characters.insert(rng.integers(len(characters) + 1), rng.choice(list(" \n\t")))
+            texts.append("".join(characters))
+        body = json.dumps({"image": texts, "width": width, "height": 1, "axis": "columns"})
+        results = daemon.post("profile", body, "application/json").results
+        assert [result["profile"] for result in results] == [[{"values": list(row)}]] * 8
+
+
+def test_json_strings_with_and_without_escapes_keep_their_roles_and_order(daemon):
+    def text(value):
+        return base64.b64encode(b"P5 1 1 255\n" + bytes([value])).decode()
+
+    def escaped(word):
+        return f"\\u{ord(word[0]):04x}{word[1:]}"
+
+    images = f'["{text(1)}", "{escaped(text(2))}", "", "a\\"b\\\\", "{text(3)}"]'
+    for name in "image", escaped("image"):
+        body = f'{{"reference" : "{text(10)}", "{name}": {images}, "color"\n: "gray"}}'
+        results = daemon.post("compare", body, "application/json").results
+        assert [one["compare"][0]["l1"] for one in results if "compare" in one] == [9, 8, 7]
+        codes = [one["error"]["code"] for one in results[2:4]]
+        assert codes == ["unsupported_format", "malformed_request"]
+
+
 def test_json_with_a_byte_order_mark(daemon):
     text = json.dumps({"image": base64.b64encode(FILE).decode(), "bins": 4}, indent=2) + "\r\n"
     check(

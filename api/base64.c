@@ -1,0 +1,59 @@
+#include "api/base64.h"
+
+#include <ctype.h>
+#include <endian.h>
+#include <pthread.h>
+#include <string.h>
+
+enum { NO_DIGIT = 1 };
+
+// What each character adds to a group of four, at each place. The group's three bytes are the
+// highest, and the lowest is for NO_DIGIT.
+static uint32_t worth[4][256];
+
+static void fill_worth(void) {
+    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    for (int place = 0; place < 4; place++) {
+        for (int character = 0; character < 256; character++)
+            worth[place][character] = NO_DIGIT;
+        for (uint32_t value = 0; value < 64; value++)
+            worth[place][(int)digits[value]] = value << (26 - 6 * place);
+        worth[place]['-'] = worth[place]['+'];
+        worth[place]['_'] = worth[place]['/'];
+    }
+}
+
+// It overwrites one byte more.
+static uint8_t *put_group(uint8_t *bytes, uint32_t group) {
+    group = htobe32(group);
+    memcpy(bytes, &group, sizeof group);
+    return bytes + 3;
+}
+
+uint8_t *base64_read(uint8_t *bytes, const char *text, size_t length) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, fill_worth);
+    const uint8_t *next = (const uint8_t *)text, *end = next + length;
+    uint32_t group;
+    int count;
+    do {
+        for (; end - next >= 4; next += 4) {
+            group = worth[0][next[0]] | worth[1][next[1]] | worth[2][next[2]] | worth[3][next[3]];
+            if (group & NO_DIGIT)
+                break;
+            bytes = put_group(bytes, group);
+        }
+        for (group = 0, count = 0; count < 4 && next < end; next++) {
+            if (worth[count][*next] != NO_DIGIT)
+                group |= worth[count++][*next];
+            else if (!isspace(*next))
+                break;
+        }
+        bytes = count == 4 ? put_group(bytes, group) : bytes;
+    } while (count == 4);
+    for (int index = 1; index < count; index++, group <<= 8)
+        *bytes++ = (uint8_t)(group >> 24);
+    while (next < end && (*next == '=' || isspace(*next)))
+        next++;
+    return next == end ? bytes : NULL;
+}
