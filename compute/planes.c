@@ -1,12 +1,15 @@
 #include "compute/planes.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "compute/survey.h"
 
 // Uploads that are remembered, so that the channels of an image, and the mask and reference that
 // the images of a request share, cross the bus once.
 enum { RECENT_UPLOADS = 8 };
+// Likewise planes and masks, which operations and images share.
+enum { RECENT_PLANES = 32, RECENT_MASKS = 8 };
 
 struct upload {
     const uint8_t *host;
@@ -116,6 +119,20 @@ static bool needs_no_copy(const struct batch *batch, const struct extract_task *
            (uintptr_t)task->sources[0] % batch->lane->plane_alignment == 0;
 }
 
+static void *find_plane(const struct batch *batch, const struct extract_task *task) {
+    const struct extract_task *made = batch->extractions.items;
+    size_t count = batch->extractions.count;
+    for (size_t age = 1; age <= LESSER(count, RECENT_PLANES); age++) {
+        const struct extract_task *old = &made[count - age];
+        if (memcmp(old->sources, task->sources, sizeof task->sources) == 0 &&
+            old->x_step == task->x_step && old->y_step == task->y_step && old->type == task->type &&
+            memcmp(&old->inside, &task->inside, sizeof task->inside) == 0 &&
+            old->width == task->width && old->height == task->height)
+            return old->samples;
+    }
+    return NULL;
+}
+
 bool planes_extract(struct batch *batch, const struct image *image, struct rectangle region,
                     int channel, struct padding padding, struct plane *plane) {
     struct lane *lane = batch->lane;
@@ -128,7 +145,7 @@ bool planes_extract(struct batch *batch, const struct image *image, struct recta
     if (!find_sources(batch, image, region, channel, &task))
         return false;
     *plane = (struct plane){task.sources[0], NULL, task.width, task.height, task.type};
-    if (needs_no_copy(batch, &task))
+    if (needs_no_copy(batch, &task) || (plane->samples = find_plane(batch, &task)))
         return true;
 
     size_t bytes = (size_t)plane_size(plane) * sample_traits[task.type].size;
@@ -183,8 +200,24 @@ static void exclude_nodata(const struct selection *selection, const struct image
         add_exclusion(task, plane, value);
 }
 
+static bool exclude_alike(const struct exclude_task *a, const struct exclude_task *b) {
+    bool is_alike = a->exclusion_count == b->exclusion_count && a->size == b->size;
+    for (uint32_t index = 0; is_alike && index < a->exclusion_count; index++) {
+        struct exclusion first = a->exclusions[index], second = b->exclusions[index];
+        is_alike = first.samples == second.samples && first.type == second.type &&
+                   first.value == second.value;
+    }
+    return is_alike;
+}
+
 static const uint8_t *make_mask(struct batch *batch, struct exclude_task task) {
     struct lane *lane = batch->lane;
+    const struct exclude_task *made = batch->exclusions.items;
+    size_t count = batch->exclusions.count;
+    for (size_t age = 1; age <= LESSER(count, RECENT_MASKS); age++) {
+        if (exclude_alike(&made[count - age], &task))
+            return made[count - age].mask;
+    }
     task.mask = lane->call->allocate(lane, task.size);
     struct exclude_task *entry = LIST_PUSH(&batch->exclusions, &lane->host, struct exclude_task);
     if (entry)
@@ -230,7 +263,6 @@ static bool select_channels(struct batch *batch, struct item *item,
     *count =
         selection->gray ? 1 : image_colors(images[0]) + (any_alpha && !selection->alpha_as_mask);
     *selected = survey_add_channels(batch, *count);
-    const uint8_t *pixel_mask = NULL;
 
     for (uint32_t index = 0; *selected && index < *count; index++) {
         struct channel *channel = &(*selected)[index];
@@ -244,10 +276,8 @@ static bool select_channels(struct batch *batch, struct item *item,
                 return false;
             exclude_nodata(selection, images[side], plane, &samples);
         }
-        if (samples.exclusion_count > pixels.exclusion_count)
+        if (samples.exclusion_count)
             channel->plane.mask = make_mask(batch, samples);
-        else if (pixels.exclusion_count)
-            channel->plane.mask = pixel_mask = pixel_mask ? pixel_mask : make_mask(batch, pixels);
     }
     return !batch->lane->error.code;
 }

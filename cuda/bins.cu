@@ -15,7 +15,6 @@ struct Job {
     bin_rule rule;
     size_t first_count;
     uint32_t copy_bits;
-    double bins, reach; // For equal bins: how far from a bin's middle a position surely lies in it.
 };
 
 template <class T>
@@ -27,23 +26,6 @@ __global__ void __launch_bounds__(THREADS, 6)
     counts += jobs[tile.task].first_count;
     scan_vectors<T>(tile, [&](const Vector<T> &vector) { values.add(vector); });
     values.flush(counts);
-}
-
-// Finds the bin of most samples inside the range in a few instructions, or returns false.
-template <bin_kind KIND, class Sample>
-__device__ bool find_bin_quickly(const Job &job, Sample value, uint32_t &bin) {
-    const bin_rule &rule = job.rule;
-    if constexpr (KIND == BINS_NARROW) {
-        uint32_t offset = (uint32_t)value - rule.first;
-        bin = __umulhi(offset, (uint32_t)rule.multiplier) +
-              offset * (uint32_t)(rule.multiplier >> 32);
-        return offset < (uint32_t)rule.span;
-    }
-    double position = ((double)value - rule.low) * rule.per_value,
-           floored = __dadd_rd(position, 0x1p52);
-    bin = (uint32_t)__double2loint(floored);
-    return ((double)value >= rule.low) & (position < job.bins) &
-           ((fabs(position - (floored - 0x1p52) - 0.5) <= job.reach) | !bin & (position < 0.5));
 }
 
 template <class T, bin_kind KIND>
@@ -64,7 +46,10 @@ __device__ void count_by_rule(const Tile &tile, const Job job, uint32_t slots, u
                 bool found = true;
 #pragma unroll
                 for (int index = 0; index < Vector<T>::SIZE; index++)
-                    found &= find_bin_quickly<KIND>(job, vector[index], bins[index]);
+                    found &=
+                        KIND == BINS_NARROW
+                            ? narrow_bin_quickly(&job.rule, (int32_t)vector[index], &bins[index])
+                            : equal_bin_quickly(&job.rule, (double)vector[index], &bins[index]);
                 if (found) {
 #pragma unroll
                     for (uint32_t bin : bins)
@@ -111,13 +96,6 @@ __global__ void __launch_bounds__(THREADS, 4)
     }
 }
 
-// If the range is a power of two, multiplying by `per_value` rounds just as the rule does.
-bool divides_exactly(const bin_rule &rule) {
-    int exponent;
-    return frexp(rule.high - rule.low, &exponent) == 0.5 && abs(exponent) < 32 &&
-           (!rule.whole || fabs(rule.low) < 0x1p52);
-}
-
 } // namespace
 
 bool cuda_bins(lane *base, bins_task *tasks, size_t count) {
@@ -127,8 +105,7 @@ bool cuda_bins(lane *base, bins_task *tasks, size_t count) {
     Table<Job> jobs;
     for (size_t index = 0; index < count; index++) {
         const bins_task &task = tasks[index];
-        Job job = {task.rule, slots, 0, (double)task.rule.bins,
-                   divides_exactly(task.rule) ? 0.5 : 0.5 - 1e-9};
+        Job job = {task.rule, slots, 0};
         while (job.copy_bits < 5 && (size_t)task.rule.slots << (job.copy_bits + 1) <= COUNTERS)
             job.copy_bits++;
         if (index && task.rule.table == tasks[index - 1].rule.table && jobs.size() == index)

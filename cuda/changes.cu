@@ -48,25 +48,25 @@ struct IntegerGaps {
     __device__ uint32_t add(const Vector<T> &own, const Vector<T> &other) {
         uint32_t bits = 0;
         count += __popc(own.selected);
-        if (own.is_packed()) {
-#pragma unroll
-            for (int word = 0; word < 4; word++) {
-                uint32_t gaps =
-                    __vabsdiffu4(own.words[word] ^ BYTE_BIAS<T>, other.words[word] ^ BYTE_BIAS<T>);
+        if constexpr (sizeof(T) == 1) {
+            own.each_word([&](int word, uint32_t keep) {
+                uint32_t gaps = keep & __vabsdiffu4(own.words[word] ^ BYTE_BIAS<T>,
+                                                    other.words[word] ^ BYTE_BIAS<T>);
                 bytes.add(gaps);
                 sum = __dp4a(gaps, 0x01010101U, (uint32_t)sum);
                 squares = __dp4a(gaps, gaps, (uint32_t)squares);
                 bits |= bits_of_flags(__vcmpgtu4(gaps, tolerance * 0x01010101)) << 4 * word;
-            }
-            return bits;
+            });
+        } else {
+            own.each([&](Value<T> value, int index) {
+                uint32_t gap =
+                    (uint32_t)max(value, other[index]) - (uint32_t)min(value, other[index]);
+                largest = max(largest, gap);
+                sum += gap;
+                squares += (uint64_t)gap * gap;
+                bits |= gap > tolerance ? 1U << index : 0;
+            });
         }
-        own.each_unpacked([&](Value<T> value, int index) {
-            uint32_t gap = (uint32_t)max(value, other[index]) - (uint32_t)min(value, other[index]);
-            largest = max(largest, gap);
-            sum += gap;
-            squares += (uint64_t)gap * gap;
-            bits |= gap > tolerance ? 1U << index : 0;
-        });
         return bits;
     }
 

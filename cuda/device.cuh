@@ -9,6 +9,7 @@
 #include "cuda/lane.h"
 
 constexpr uint32_t THREADS = 256, WARP = 32, WARPS = THREADS / WARP, ALL_LANES = 0xffffffff;
+constexpr uint32_t LOADS = 4; // The vectors that a thread has in flight.
 
 template <class T>
 constexpr bool is_real = std::is_floating_point_v<T>;
@@ -239,6 +240,11 @@ __device__ inline uint32_t bits_of_flags(uint32_t flags) {
     return (flags & 0x80808080) * 0x00204081 >> 28;
 }
 
+// A byte of 0 or 1 for each of the lowest four bits.
+__device__ inline uint32_t ones_of_bits(uint32_t bits) {
+    return (bits & 15) * 0x00204081 & 0x01010101;
+}
+
 // The top bit of each byte, set where the bytes are equal.
 __device__ inline uint32_t equal_flags(uint32_t a, uint32_t b) {
     uint32_t differences = a ^ b;
@@ -273,12 +279,23 @@ struct Vector {
     }
 
     // Selects, of the samples from `index` on, those before `end` that are not masked.
+    // With `ALIGNED`, `index` is a multiple of SIZE.
+    template <bool ALIGNED>
     __device__ void select(const uint8_t *mask, uint32_t index, uint32_t end) {
         selected = index >= end ? 0 : end - index >= SIZE ? FULL : (1U << (end - index)) - 1;
         if (!mask || !selected)
             return;
-        uint32_t flags[(SIZE + 3) / 4], bits = 0;
-        load_words(mask + index, flags);
+        uint32_t flags[(SIZE + 3) / 4] = {}, bits = 0;
+        if constexpr (ALIGNED) {
+            using Flags = std::conditional_t<
+                SIZE == 16, uint4,
+                std::conditional_t<SIZE == 8, uint2,
+                                   std::conditional_t<SIZE == 4, uint32_t, uint16_t>>>;
+            Flags loaded = __ldg(reinterpret_cast<const Flags *>(mask + index));
+            memcpy(flags, &loaded, SIZE);
+        } else {
+            load_words(mask + index, flags);
+        }
 #pragma unroll
         for (int word = 0; word < (SIZE + 3) / 4; word++)
             bits |= bits_of_flags(flags[word]) << 4 * word;
@@ -289,9 +306,35 @@ struct Vector {
         return sample_in<T>(words, index);
     }
 
-    // Whether all of it is selected bytes, which can be handled four at a time.
-    __device__ bool is_packed() const {
-        return sizeof(T) == 1 && selected == FULL;
+    // A bit for each selected sample that equals `target`.
+    __device__ uint32_t find_equal(Value<T> target) const {
+        uint32_t bits = 0;
+        if constexpr (sizeof(T) == 1) {
+#pragma unroll
+            for (int word = 0; word < 4; word++)
+                bits |= bits_of_flags(equal_flags(words[word], (uint8_t)target * 0x01010101U))
+                        << 4 * word;
+        } else {
+#pragma unroll
+            for (int index = 0; index < SIZE; index++)
+                bits |= (*this)[index] == target ? 1U << index : 0;
+        }
+        return bits & selected;
+    }
+
+    // For bytes, which are handled four at a time: calls `visit(index, keep)` for each word, where
+    // `keep` has the bits of the selected ones.
+    template <class Visit>
+    __device__ void each_word(Visit visit) const {
+        if (selected == FULL) {
+#pragma unroll
+            for (int index = 0; index < 4; index++)
+                visit(index, ~0U);
+        } else if (selected) {
+#pragma unroll
+            for (int index = 0; index < 4; index++)
+                visit(index, ones_of_bits(selected >> 4 * index) * 255);
+        }
     }
 
     // Calls `visit(value, index)` for each selected finite sample.
@@ -317,15 +360,6 @@ struct Vector {
                 visit((*this)[index], index);
         }
     }
-
-    // For what `is_packed` does not cover.
-    template <class Visit>
-    __device__ void each_unpacked(Visit visit) const {
-        if constexpr (sizeof(T) > 1)
-            each(visit);
-        else if (selected)
-            each_selected(visit);
-    }
 };
 
 // Flipping these bits makes bytes of type T sort as unsigned ones.
@@ -336,9 +370,9 @@ constexpr uint32_t BYTE_BIAS = std::is_signed_v<T> ? 0x80808080 : 0;
 struct ByteRange {
     uint32_t low = ~0U, high = 0;
 
-    __device__ void add(uint32_t bytes) {
-        low = __vimin3_u16x2(low, bytes, bytes << 8);
-        high = __vimax3_u16x2(high, bytes, bytes << 8);
+    __device__ void add(uint32_t bytes, uint32_t keep = ~0U) {
+        low = __vimin3_u16x2(low, bytes | ~keep, (bytes | ~keep) << 8);
+        high = __vimax3_u16x2(high, bytes & keep, (bytes & keep) << 8);
     }
     __device__ int least() const {
         return (int)min(low >> 24, low >> 8 & 255);

@@ -78,23 +78,6 @@ struct Buffers {
     }
 };
 
-// A bit for each sample that equals `target`.
-template <class T>
-__device__ uint32_t find_equal(const Vector<T> &vector, Value<T> target) {
-    uint32_t bits = 0;
-    if constexpr (sizeof(T) == 1) {
-#pragma unroll
-        for (int word = 0; word < 4; word++)
-            bits |= bits_of_flags(equal_flags(vector.words[word], (uint8_t)target * 0x01010101U))
-                    << 4 * word;
-    } else {
-#pragma unroll
-        for (int index = 0; index < Vector<T>::SIZE; index++)
-            bits |= vector[index] == target ? 1U << index : 0;
-    }
-    return bits & vector.selected;
-}
-
 // A lane's samples of one stride, of any kind.
 template <class T>
 struct AnySamples {
@@ -106,18 +89,18 @@ struct AnySamples {
         ByteRange bytes;
 #pragma unroll
         for (const Vector<T> &vector : stride.vectors) {
-            if (vector.is_packed()) {
-                size += 16;
-#pragma unroll
-                for (uint32_t word : vector.words)
-                    bytes.add(word ^ BYTE_BIAS<T>);
-                continue;
+            if constexpr (sizeof(T) == 1) {
+                size += __popc(vector.selected);
+                vector.each_word([&](int index, uint32_t keep) {
+                    bytes.add(vector.words[index] ^ BYTE_BIAS<T>, keep);
+                });
+            } else {
+                vector.each([&](Value<T> sample, int) {
+                    size++;
+                    value[LOW] = min(value[LOW], sample);
+                    value[HIGH] = max(value[HIGH], sample);
+                });
             }
-            vector.each_unpacked([&](Value<T> sample, int) {
-                size++;
-                value[LOW] = min(value[LOW], sample);
-                value[HIGH] = max(value[HIGH], sample);
-            });
         }
         if constexpr (sizeof(T) == 1) {
             value[LOW] = min(value[LOW], bytes.least() + lowest<T>);
@@ -129,7 +112,7 @@ struct AnySamples {
         uint32_t total = 0;
 #pragma unroll
         for (const Vector<T> &vector : stride.vectors)
-            total += __popc(find_equal(vector, value[side]));
+            total += __popc(vector.find_equal(value[side]));
         return total;
     }
 };
@@ -213,7 +196,7 @@ __device__ uint32_t list_matches(const Stride<T> &stride, Value<T> target, uint3
     uint64_t counts = 0;
 #pragma unroll
     for (int vector = 0; vector < LOADS; vector++) {
-        bits[vector] = find_equal(stride.vectors[vector], target);
+        bits[vector] = stride.vectors[vector].find_equal(target);
         counts |= (uint64_t)__popc(bits[vector]) << 16 * vector;
     }
     if (!__any_sync(ALL_LANES, counts != 0))

@@ -48,23 +48,28 @@ __global__ void __launch_bounds__(THREADS) extract(const Piece *pieces, const ex
     }
 }
 
+// A thread makes one vector of the mask.
 __global__ void __launch_bounds__(THREADS) exclude(const Piece *pieces, const exclude_task *tasks) {
+    static_assert(PIECE_SAMPLES == THREADS * 16);
     const Piece piece = pieces[blockIdx.x];
     const exclude_task &task = tasks[piece.task];
-    uint32_t end = min(piece.start + PIECE_SAMPLES, task.size);
-    for (uint32_t index = piece.start + threadIdx.x * GROUP; index < end;
-         index += THREADS * GROUP) {
-        uint32_t flags = ~0U;
-        for (uint32_t rule = 0; rule < task.exclusion_count; rule++) {
-            const exclusion left_out = task.exclusions[rule];
+    uint32_t first = piece.start + threadIdx.x * 16, kept = ~0U;
+    if (first >= task.size)
+        return;
+    for (uint32_t rule = 0; rule < task.exclusion_count; rule++) {
+        const exclusion left_out = task.exclusions[rule];
+        with_type(left_out.type, [&](auto zero) {
+            using T = decltype(zero);
 #pragma unroll
-            for (uint32_t offset = 0; offset < GROUP; offset++) {
-                if (sample_read(left_out.type, left_out.samples, index + offset) == left_out.value)
-                    flags &= ~(255U << 8 * offset);
+            for (uint32_t offset = 0; offset < 16; offset += Vector<T>::SIZE) {
+                Vector<T> vector = {{}, Vector<T>::FULL};
+                vector.load_words_at(left_out.samples, first + offset, task.size);
+                kept &= ~(vector.find_equal((Value<T>)left_out.value) << offset);
             }
-        }
-        reinterpret_cast<uint32_t *>(task.mask)[index / GROUP] = flags;
+        });
     }
+    auto bytes = [&](int word) { return ones_of_bits(kept >> 4 * word) * 255; };
+    *reinterpret_cast<uint4 *>(task.mask + first) = {bytes(0), bytes(1), bytes(2), bytes(3)};
 }
 
 template <class T>
@@ -78,56 +83,58 @@ __global__ void __launch_bounds__(THREADS) halve(const Piece *pieces, const halv
             (T)halved_sample(&task, type_of<T>, index % width, index / width);
 }
 
-void add_pieces(cuda_lane *lane, Table<Piece> &pieces, size_t task, uint32_t size,
-                uint32_t length = PIECE_SAMPLES) {
-    for (uint32_t start = 0; start < size; start += length)
-        pieces.add(lane, {(uint32_t)task, start});
+// What a task makes.
+struct Product {
+    sample_type type;
+    uint32_t size;
+};
+
+// Runs the kernel that `kernel_for(T{})` gives on the pieces of each type's products.
+template <class Task, class ProductOf, class KernelFor>
+bool make_pieces(lane *base, const Task *tasks, size_t count, uint32_t piece_samples,
+                 ProductOf product_of, KernelFor kernel_for) {
+    cuda_lane *lane = cuda_lane_of(base);
+    TypedTables<Piece> pieces;
+    for (uint32_t index = 0; index < count; index++) {
+        Product product = product_of(tasks[index]);
+        for (uint32_t start = 0; start < product.size; start += piece_samples)
+            pieces.of[product.type].add(lane, {index, start});
+    }
+    pieces.stage(lane);
+    auto *copies = static_cast<const Task *>(lane_copy(lane, tasks, count * sizeof *tasks));
+    if (!lane_begin(lane))
+        return false;
+    pieces.each([&](auto zero, const Table<Piece> &table) {
+        kernel_for(zero)<<<table.size(), THREADS, 0, lane->stream>>>(table.device, copies);
+    });
+    return lane_end(lane);
 }
 
 } // namespace
 
 bool cuda_extract(lane *base, const extract_task *tasks, size_t count) {
-    cuda_lane *lane = cuda_lane_of(base);
-    TypedTables<Piece> pieces;
-    for (size_t index = 0; index < count; index++)
-        add_pieces(lane, pieces.of[tasks[index].type], index,
-                   tasks[index].width * tasks[index].height);
-    pieces.stage(lane);
-    auto *copies = static_cast<const extract_task *>(lane_copy(lane, tasks, count * sizeof *tasks));
-    if (!lane_begin(lane))
-        return false;
-    pieces.each([&](auto zero, const Table<Piece> &table) {
-        extract<decltype(zero)><<<table.size(), THREADS, 0, lane->stream>>>(table.device, copies);
-    });
-    return lane_end(lane);
+    return make_pieces(
+        base, tasks, count, PIECE_SAMPLES,
+        [](const extract_task &task) {
+            return Product{task.type, task.width * task.height};
+        },
+        [](auto zero) { return extract<decltype(zero)>; });
 }
 
 bool cuda_exclude(lane *base, const exclude_task *tasks, size_t count) {
-    cuda_lane *lane = cuda_lane_of(base);
-    Table<Piece> pieces;
-    for (size_t index = 0; index < count; index++)
-        add_pieces(lane, pieces, index, tasks[index].size);
-    pieces.stage(lane);
-    auto *copies = static_cast<const exclude_task *>(lane_copy(lane, tasks, count * sizeof *tasks));
-    if (!lane_begin(lane))
-        return false;
-    exclude<<<pieces.size(), THREADS, 0, lane->stream>>>(pieces.device, copies);
-    return lane_end(lane);
+    return make_pieces(
+        base, tasks, count, PIECE_SAMPLES,
+        [](const exclude_task &task) {
+            return Product{SAMPLE_U8, task.size};
+        },
+        [](auto) { return exclude; });
 }
 
 bool cuda_halve(lane *base, const halve_task *tasks, size_t count) {
-    cuda_lane *lane = cuda_lane_of(base);
-    TypedTables<Piece> pieces;
-    for (size_t index = 0; index < count; index++)
-        add_pieces(lane, pieces.of[tasks[index].type], index,
-                   half_of(tasks[index].width) * half_of(tasks[index].height),
-                   HALVED_PIECE_SAMPLES);
-    pieces.stage(lane);
-    auto *copies = static_cast<const halve_task *>(lane_copy(lane, tasks, count * sizeof *tasks));
-    if (!lane_begin(lane))
-        return false;
-    pieces.each([&](auto zero, const Table<Piece> &table) {
-        halve<decltype(zero)><<<table.size(), THREADS, 0, lane->stream>>>(table.device, copies);
-    });
-    return lane_end(lane);
+    return make_pieces(
+        base, tasks, count, HALVED_PIECE_SAMPLES,
+        [](const halve_task &task) {
+            return Product{task.type, half_of(task.width) * half_of(task.height)};
+        },
+        [](auto zero) { return halve<decltype(zero)>; });
 }

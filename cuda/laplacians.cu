@@ -5,11 +5,11 @@
 
 namespace {
 
-constexpr uint32_t STRIP_ROWS = 64;
+constexpr uint32_t FEWEST_STRIP_ROWS = 2 * LOADS, MOST_STRIP_ROWS = 64;
 
 struct Job {
     double scale;
-    uint32_t width, height, cells_across;
+    uint32_t width, height, cells_across, strip_rows;
 };
 
 // A vector of samples with all their neighbours.
@@ -135,7 +135,7 @@ __device__ __noinline__ uint32_t find_surrounded(const uint8_t *mask, uint32_t i
 #pragma unroll
     for (uint32_t place : {index - width, index - 1, index, index + 1, index + width}) {
         Vector<T> flags;
-        flags.select(mask, place, UINT32_MAX);
+        flags.template select<false>(mask, place, UINT32_MAX);
         selected &= flags.selected;
     }
     return selected;
@@ -149,9 +149,9 @@ __global__ void __launch_bounds__(THREADS, is_real<T> ? 3 : 4)
     const Job job = jobs[tile.task];
     const T *samples = static_cast<const T *>(tile.samples);
     uint32_t cell = min(tile.start + threadIdx.x, tile.end - 1);
-    uint32_t x = cell % job.cells_across * SIZE, top = 1 + cell / job.cells_across * STRIP_ROWS;
+    uint32_t x = cell % job.cells_across * SIZE, top = 1 + cell / job.cells_across * job.strip_rows;
     uint32_t end =
-        tile.start + threadIdx.x < tile.end ? min(top + STRIP_ROWS, job.height - 1) : top;
+        tile.start + threadIdx.x < tile.end ? min(top + job.strip_rows, job.height - 1) : top;
     uint32_t columns = ((1U << min(job.width - 1 - x, SIZE)) - 1) & (x ? ~0U : ~1U);
 
     Vector<T> rows[LOADS + 2];
@@ -200,16 +200,21 @@ bool cuda_laplacians(lane *base, moments_task *tasks, size_t count) {
     cuda_lane *lane = cuda_lane_of(base);
     Tiles tiles;
     Table<Job> jobs;
+    // A thread's rows come one after the other, so strips are short where the GPU has room.
+    size_t whole_rows =
+        GREATER(Tiles::size_for(lane, tasks, count, 8) / (16 * THREADS), FEWEST_STRIP_ROWS);
+    static_assert(LARGEST_TILE / (16 * THREADS) == MOST_STRIP_ROWS);
     for (size_t index = 0; index < count; index++) {
         const plane &source = tasks[index].plane;
         size_t size = sample_traits[source.type].size;
         uint32_t across = (uint32_t)divide_up((source.width - 1) * size, 16);
+        uint32_t rows = sample_traits[source.type].is_real ? MOST_STRIP_ROWS : (uint32_t)whole_rows;
         // These tiles count cells, not samples.
         tiles.add(lane,
                   {source.samples, source.mask, across,
-                   (uint32_t)divide_up(source.height - 2, STRIP_ROWS), source.type},
+                   (uint32_t)divide_up(source.height - 2, rows), source.type},
                   index, THREADS * size);
-        jobs.add(lane, {tasks[index].scale, source.width, source.height, across});
+        jobs.add(lane, {tasks[index].scale, source.width, source.height, across, rows});
     }
     return reduce_tiles(lane, tiles, jobs, tasks, count,
                         [](auto zero) { return sum_laplacians<decltype(zero)>; });

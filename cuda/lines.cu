@@ -1,11 +1,12 @@
 // Reduces each row or each column. A block takes a rectangle: for rows a warp runs along each row,
 // and for columns a lane keeps a vector of columns while the warps share out the rows. Long lines
-// are cut into strips, whose results a second kernel merges in order.
+// are cut into strips, whose results a second kernel merges in order. Where a plane
+// is too narrow for a warp, several of its rows are folded into one.
 #include "cuda/device.cuh"
 
 namespace {
 
-constexpr uint32_t LOADS = 4, MOST_STRIPS = 4096, REAL_STRIP_ROWS = 512;
+constexpr uint32_t MOST_STRIPS = 4096, REAL_STRIP_ROWS = 512, FEWEST_ROWS_TO_FOLD = 1024;
 
 struct Piece {
     const void *samples;
@@ -13,7 +14,7 @@ struct Piece {
     line *lines; // Those of the part.
     double scale;
     rectangle part;
-    uint32_t width;
+    uint32_t width, folds;
     line_reduction reduction;
 };
 
@@ -89,16 +90,16 @@ __device__ void reduce_rows(const Piece &piece) {
                 uint32_t own = first + index * STEP + lane_index() * SIZE;
                 if (own >= end)
                     break;
-                vector.select(piece.mask, own, end);
+                vector.template select<true>(piece.mask, own, end);
                 if (!index && own < start)
                     vector.selected &= ~0U << (start - own);
                 if constexpr (Reduce::IS_DOTTED) {
                     count += __popc(vector.selected);
 #pragma unroll
                     for (int word = 0; word < 4; word++)
-                        partial = Reduce::add_dotted(
-                            partial, vector.words[word],
-                            (vector.selected >> word * SIZE / 4 & 15) * 0x00204081 & 0x01010101);
+                        partial =
+                            Reduce::add_dotted(partial, vector.words[word],
+                                               ones_of_bits(vector.selected >> word * SIZE / 4));
                 } else {
                     vector.each([&](Value<T> value, int) {
                         partial = Reduce::add(partial, value, piece.scale);
@@ -154,8 +155,8 @@ __device__ void reduce_columns(const Piece &piece, void *shared) {
             if (row >= piece.part.height)
                 break;
             Vector<T> vector = {{loaded[step].x, loaded[step].y, loaded[step].z, loaded[step].w}};
-            vector.select(COUNTS ? piece.mask : nullptr, origin + row * piece.width,
-                          origin + row * piece.width + SIZE);
+            vector.template select<false>(COUNTS ? piece.mask : nullptr, origin + row * piece.width,
+                                          origin + row * piece.width + SIZE);
             vector.each([&](Value<T> value, int index) {
                 if constexpr (Reduce::IS_DOTTED)
                     totals[index] =
@@ -184,8 +185,22 @@ __device__ void reduce_columns(const Piece &piece, void *shared) {
             total = Reduce::merge(total, all_totals[warp][x % SIZE][x / SIZE]);
             count += COUNTS ? all_counts[warp][x % SIZE][x / SIZE] : 0;
         }
-        piece.lines[x] = Reduce::finish(total, count);
+        if (piece.folds == 1)
+            piece.lines[x] = Reduce::finish(total, count);
+        else
+            all_totals[0][x % SIZE][x / SIZE] = total, all_counts[0][x % SIZE][x / SIZE] = count;
     }
+    if (piece.folds == 1)
+        return;
+    __syncthreads();
+    uint32_t columns = piece.width / piece.folds, count = 0;
+    Total total = Reduce::START;
+    for (x = threadIdx.x; threadIdx.x < columns && x < piece.width; x += columns) {
+        total = Reduce::merge(total, all_totals[0][x % SIZE][x / SIZE]);
+        count += all_counts[0][x % SIZE][x / SIZE];
+    }
+    if (threadIdx.x < columns)
+        piece.lines[threadIdx.x] = Reduce::finish(total, count);
 }
 
 template <class T, line_reduction REDUCTION, bool COLUMNS>
@@ -236,30 +251,39 @@ struct Plan {
         uint32_t length = task.columns ? source.height : source.width;
         // A plane's only column lies in memory as a row does.
         bool down = task.columns && count > 1;
+        uint32_t warp_samples = WARP * 16 / traits.size;
+        uint32_t folds =
+            down && length >= FEWEST_ROWS_TO_FOLD ? GREATER(warp_samples / count, 1) : 1;
+        uint32_t rest = length % folds; // These rows are a last strip, which is not folded.
+        length /= folds;
         // Real sums depend on where strips end, so theirs take no account of the batch.
         size_t usual = !down            ? (32 << 10) / traits.size
                        : traits.is_real ? REAL_STRIP_ROWS
                                         : strip_rows;
         uint32_t strips = (uint32_t)LESSER(GREATER((length + usual / 2) / usual, 1), MOST_STRIPS);
         uint32_t strip = (uint32_t)round_up(divide_up(length, strips), 16);
-        strips = (uint32_t)divide_up(length, strip);
+        strips = (uint32_t)divide_up(length, strip) + (rest > 0);
         uint32_t row_rounds = (uint32_t)LESSER(divide_up(4 << 10, strip * traits.size), 8);
-        uint32_t group = down ? WARP * 16 / traits.size : WARPS * row_rounds;
+        uint32_t group = down ? warp_samples : WARPS * row_rounds;
         line *partials = strips > 1 ? allocate<line>(lane, (size_t)strips * count) : lines;
 
-        for (uint32_t index = 0; index < strips; index++) {
-            uint32_t along = index * strip, extent = LESSER(strip, length - along);
+        line *next = partials;
+        auto add_strip = [&](uint32_t along, uint32_t extent, uint32_t folded) {
             for (uint32_t first = 0; first < count; first += group) {
                 uint32_t across = LESSER(group, count - first);
                 (down ? columns : rows)
                     .of[source.type]
-                    .add(lane, {source.samples, source.mask,
-                                partials + (size_t)index * count + first, task.scale,
-                                down ? rectangle{first, along, across, extent}
+                    .add(lane, {source.samples, source.mask, next + first, task.scale,
+                                down ? rectangle{first, along, across * folded, extent}
                                      : rectangle{along, first, extent, across},
-                                source.width, task.reduction});
+                                source.width * folded, folded, task.reduction});
             }
-        }
+            next += count;
+        };
+        for (uint32_t along = 0; along < length; along += strip)
+            add_strip(along, LESSER(strip, length - along), folds);
+        if (rest)
+            add_strip(length * folds, rest, 1);
         for (uint32_t first = 0; strips > 1 && first < count; first += THREADS)
             stacks.add(lane, {partials + first, lines + first, LESSER(THREADS, count - first),
                               count, strips, task.reduction, traits.is_real});

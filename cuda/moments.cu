@@ -90,25 +90,23 @@ __global__ void __launch_bounds__(THREADS, 4)
     auto add = [&](const Vector<T> &vector) {
         selected += __popc(vector.selected);
         if constexpr (sizeof(T) == 1) {
-            if (vector.is_packed()) {
-                uint32_t flags = 0;
-#pragma unroll
-                for (uint32_t word : vector.words) {
-                    bytes.add(word ^ BYTE_BIAS<T>);
-                    sums.add_packed(word);
-                    flags = flags >> 1 | equal_flags(word, 0);
-                }
-                zeros += __popc(flags);
-                return;
-            }
+            uint32_t flags = 0;
+            vector.each_word([&](int index, uint32_t keep) {
+                uint32_t word = vector.words[index];
+                bytes.add(word ^ BYTE_BIAS<T>, keep);
+                sums.add_packed(word & keep);
+                flags = flags >> 1 | equal_flags(word | ~keep, 0);
+            });
+            zeros += __popc(flags);
+        } else {
+            vector.each([&](Value<T> value, int) {
+                sums.add(value, scale);
+                finite++;
+                zeros += value == 0;
+                low = min(low, value);
+                high = max(high, value);
+            });
         }
-        vector.each_unpacked([&](Value<T> value, int) {
-            sums.add(value, scale);
-            finite++;
-            zeros += value == 0;
-            low = min(low, value);
-            high = max(high, value);
-        });
     };
     scan_strides<T>(tile, [&](const Stride<T> &stride) {
         sums.prepare(stride, scale);

@@ -6,8 +6,8 @@
 
 #include "cuda/device.cuh"
 
-constexpr uint32_t LOADS = 4, STRIDE_BYTES = WARP * LOADS * 16,
-                   SMALLEST_TILE = WARPS * STRIDE_BYTES, LARGEST_TILE = 16 * SMALLEST_TILE;
+constexpr uint32_t STRIDE_BYTES = WARP * LOADS * 16, SMALLEST_TILE = WARPS * STRIDE_BYTES,
+                   LARGEST_TILE = 16 * SMALLEST_TILE;
 
 // Real sums depend on where tiles end, so theirs have one size, whatever else is in the batch.
 constexpr size_t REAL_TILE_BYTES = LARGEST_TILE;
@@ -90,7 +90,7 @@ struct Stride {
             vectors[vector].load_words_at(samples, index_of(vector), end);
 #pragma unroll
         for (int vector = 0; vector < LOADS; vector++)
-            vectors[vector].select(mask, index_of(vector), end);
+            vectors[vector].template select<true>(mask, index_of(vector), end);
     }
 };
 

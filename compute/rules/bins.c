@@ -1,5 +1,7 @@
 #include "compute/rules/bins.h"
 
+#include <stdlib.h>
+
 double sample_of_key(enum sample_type type, uint64_t key) {
     if (type == SAMPLE_F64) {
         uint64_t sign = UINT64_C(1) << 63, bits = key & sign ? key ^ sign : 0 - key;
@@ -32,15 +34,24 @@ static struct bin_rule ranged_rule(enum bin_kind kind, uint32_t bins, double low
     };
 }
 
+// If the range is a power of two, multiplying by `per_value` rounds just as the rule does.
+static bool divides_exactly(const struct bin_rule *rule) {
+    int exponent;
+    return frexp(rule->high - rule->low, &exponent) == 0.5 && abs(exponent) < 32 &&
+           (!rule->whole || fabs(rule->low) < 0x1p52);
+}
+
 struct bin_rule bin_rule_equal(enum sample_type type, uint32_t bins, double low, double high,
                                bool last_bin_open) {
     struct bin_rule rule = ranged_rule(BINS_EQUAL, bins, low, high, last_bin_open);
-    double reach = fmax(fabs(low), fabs(high));
-    rule.whole =
-        !sample_traits[type].is_real && low == floor(low) && high == floor(high) && reach < 0x1p62;
+    double magnitude = fmax(fabs(low), fabs(high));
+    rule.whole = !sample_traits[type].is_real && low == floor(low) && high == floor(high) &&
+                 magnitude < 0x1p62;
     rule.per_value = isnormal(bins / (high - low)) ? bins / (high - low) : NAN;
+    rule.real_bins = bins;
+    rule.reach = divides_exactly(&rule) ? 0.5 : 0.5 - 1e-9;
 
-    if (rule.whole && sample_traits[type].size <= 2 && reach < 0x1p30 && high - low <= 0x1p16) {
+    if (rule.whole && sample_traits[type].size <= 2 && magnitude < 0x1p30 && high - low <= 0x1p16) {
         rule.kind = BINS_NARROW;
         rule.first = (int32_t)low;
         rule.span = (int32_t)(high - low);

@@ -24,6 +24,8 @@ struct bin_rule {
     // BINS_EQUAL
     bool whole;       // Samples and bounds are integers.
     double per_value; // bins / (high - low), rounded; NaN where that is of no use.
+    double real_bins;
+    double reach; // How far from a bin's middle a position surely lies in that bin.
 
     // BINS_NARROW
     int32_t first, span;
@@ -48,16 +50,40 @@ SHARED_RARELY uint32_t equal_bin_exactly(double value, double low, double high, 
     return LESSER((uint32_t)bin, bins - 1);
 }
 
+// 2^52 plus the floor of a value that is not negative, which leaves the floor in the low bits.
+SHARED double raised_floor(double value) {
+#ifdef __CUDA_ARCH__
+    return __dadd_rd(value, 0x1p52);
+#else
+    double nearest = value + 0x1p52;
+    return nearest - (nearest - 0x1p52 > value ? 1 : 0);
+#endif
+}
+
+// These two find the bin of most samples inside the range without a branch, or return false. Here a
+// multiplication settles every sample that is not within rounding error of an edge.
+SHARED bool equal_bin_quickly(const struct bin_rule *rule, double value, uint32_t *bin) {
+    double position = (value - rule->low) * rule->per_value, raised = raised_floor(position);
+    uint64_t bits;
+    memcpy(&bits, &raised, sizeof bits);
+    *bin = (uint32_t)bits;
+    bool is_clear = fabs(position - (raised - 0x1p52) - 0.5) <= rule->reach;
+    return (value >= rule->low) & (position < rule->real_bins) &
+           (is_clear | (!*bin & (position < 0.5)));
+}
+
+// The multiplier's rounding adds less than 1 / span to the quotient, so the floor is exact.
+SHARED bool narrow_bin_quickly(const struct bin_rule *rule, int32_t value, uint32_t *bin) {
+    uint32_t offset = (uint32_t)(value - rule->first);
+    *bin = (uint32_t)((uint64_t)offset * (uint32_t)rule->multiplier >> 32) +
+           offset * (uint32_t)(rule->multiplier >> 32);
+    return offset < (uint32_t)rule->span;
+}
+
 SHARED uint32_t equal_slot(const struct bin_rule *rule, double value) {
-    // A multiplication settles every sample that is not within rounding error of an edge.
-    double position = (value - rule->low) * rule->per_value;
-    if (position > 0 && position < rule->bins) {
-        double rounded = (position - 0.5) + 0x1.8p52; // Leaves the floor in the low bits.
-        uint64_t bits;
-        memcpy(&bits, &rounded, sizeof bits);
-        if (fabs((position - 0.5) - (rounded - 0x1.8p52)) < 0.5 - 1e-9)
-            return (uint32_t)bits + 1;
-    }
+    uint32_t bin;
+    if (equal_bin_quickly(rule, value, &bin))
+        return bin + 1;
     if (value >= rule->high)
         return value == rule->high ? rule->top_slot : rule->bins + 1;
     if (value <= rule->low)
@@ -65,12 +91,10 @@ SHARED uint32_t equal_slot(const struct bin_rule *rule, double value) {
     return equal_bin_exactly(value, rule->low, rule->high, rule->bins, rule->whole) + 1;
 }
 
-// The multiplier's rounding adds less than 1 / span to the quotient, so the floor is exact.
 SHARED uint32_t narrow_slot(const struct bin_rule *rule, int32_t value) {
     int32_t offset = value - rule->first;
-    uint32_t inside = (uint32_t)(((uint32_t)offset * rule->multiplier) >> 32) + 1;
-    uint32_t outside = offset < 0 ? 0 : offset == rule->span ? rule->top_slot : rule->bins + 1;
-    return (uint32_t)offset < (uint32_t)rule->span ? inside : outside;
+    uint32_t bin, outside = offset < 0 ? 0 : offset == rule->span ? rule->top_slot : rule->bins + 1;
+    return narrow_bin_quickly(rule, value, &bin) ? bin + 1 : outside;
 }
 
 SHARED uint32_t edges_slot(const struct bin_rule *rule, double value) {

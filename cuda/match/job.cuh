@@ -5,7 +5,7 @@
 #include "cuda/match/search.cuh"
 
 constexpr uint32_t TILE_WIDTH = 128, TILE_HEIGHT = 64, OUTPUTS = TILE_WIDTH * TILE_HEIGHT / THREADS;
-constexpr uint32_t ABSOLUTE_TILE_SIDE = 32;
+constexpr uint32_t ABSOLUTE_TILE_WIDTH = 64, ABSOLUTE_TILE_HEIGHT = 32;
 
 // The narrow kernel keeps a word for each position in shared memory.
 constexpr size_t SHELF_BYTES = TILE_WIDTH * TILE_HEIGHT * sizeof(uint32_t);
@@ -19,7 +19,8 @@ enum Kernel {
     WIDE_EXACT,
     WIDE_REAL,
     PACKED,
-    ABSOLUTE,
+    ABSOLUTE_WHOLE,
+    ABSOLUTE_REAL,
     KERNEL_COUNT,
 };
 
@@ -99,7 +100,11 @@ using SearchKernel = void (*)(const Job *, uint32_t);
 SearchKernel narrow_kernel(uint32_t channel_count);
 SearchKernel wide_kernel(bool exact);
 SearchKernel packed_kernel();
-SearchKernel absolute_kernel();
+SearchKernel absolute_kernel(bool whole);
+
+// Whether ABSOLUTE_WHOLE can take the pattern.
+bool absolute_terms_are_small(const pattern &source);
+size_t absolute_shared_bytes(struct Section section, bool whole);
 
 // The tile of this block.
 struct Site {

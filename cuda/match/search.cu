@@ -29,13 +29,15 @@ SearchKernel entry_of(int kernel) {
     case PACKED:
         return packed_kernel();
     default:
-        return absolute_kernel();
+        return absolute_kernel(kernel == ABSOLUTE_WHOLE);
     }
 }
 
 Kernel kernel_for(const pattern &source) {
-    if (source.method.family != METHOD_PRODUCTS)
-        return compares_packed_bytes(&source) ? PACKED : ABSOLUTE;
+    if (compares_packed_bytes(&source))
+        return PACKED;
+    if (source.method.family == METHOD_ABSOLUTE)
+        return absolute_terms_are_small(source) ? ABSOLUTE_WHOLE : ABSOLUTE_REAL;
     bool narrow = source.type == SAMPLE_U8 && !source.method.gain &&
                   (uint64_t)source.count * source.channel_count <= MOST_NARROW_TAPS;
     if (narrow && (source.channel_count == 1 || source.channel_count == 3))
@@ -54,11 +56,25 @@ uint32_t even_part(uint32_t length, uint32_t longest) {
     return (uint32_t)divide_up(length, divide_up(length, longest));
 }
 
-Section largest_section(const pattern &source, bool packed, size_t shared_bytes) {
-    uint32_t widest = shared_bytes < 64 << 10 ? WIDEST_SECTION - 128 : WIDEST_SECTION;
+bool is_absolute(Kernel kernel) {
+    return kernel >= ABSOLUTE_WHOLE;
+}
+
+size_t bytes_for(Section section, Kernel kernel) {
+    return round_up(is_absolute(kernel) ? absolute_shared_bytes(section, kernel == ABSOLUTE_WHOLE)
+                                        : section.shared_bytes(kernel == PACKED),
+                    16);
+}
+
+Section largest_section(const pattern &source, Kernel kernel, size_t shared_bytes) {
+    uint32_t widest =
+        shared_bytes < 64 << 10 || kernel == ABSOLUTE_REAL ? WIDEST_SECTION - 128 : WIDEST_SECTION;
     Section section = {0, 0, even_part(source.width, widest),
                        LESSER(source.height, TALLEST_SECTION)};
-    while (section.shared_bytes(packed) > shared_bytes)
+    // Its sums go in row order.
+    if (kernel == ABSOLUTE_REAL && section.width < source.width)
+        section.height = 1;
+    while (bytes_for(section, kernel) > shared_bytes)
         section.height--;
     section.height = even_part(source.height, section.height);
     return section;
@@ -74,7 +90,8 @@ double work_per_block(const Job &job, Kernel kernel) {
     double taps = (double)job.width * job.height, bytes = job.level_bytes;
     double pass = WORK_PER_PASS + taps + 15.0 * job.height;
     double channel =
-        kernel == ABSOLUTE ? 36 * taps
+        kernel == ABSOLUTE_REAL    ? (job.method.centered ? 100 : 30) * taps
+        : kernel == ABSOLUTE_WHOLE ? 20 * taps
         : kernel == PACKED
             ? bytes * (job.method.family == METHOD_BITS ? 40 : 10) * taps
             : job.pattern_count * bytes * bytes * pass + 3 * bytes * (job.mask ? pass : pass / 8);
@@ -107,9 +124,9 @@ class Searcher {
                      divide_up(tasks[index].positions.height, TILE_HEIGHT);
             tasks[index].best = no_hit(tasks[index].pattern->method.distance);
         }
-        hit_capacity =
-            LESSER(tiles * (TILE_WIDTH / ABSOLUTE_TILE_SIDE) * (TILE_HEIGHT / ABSOLUTE_TILE_SIDE),
-                   MOST_SLICE_HITS);
+        hit_capacity = LESSER(tiles * (TILE_WIDTH / ABSOLUTE_TILE_WIDTH) *
+                                  (TILE_HEIGHT / ABSOLUTE_TILE_HEIGHT),
+                              MOST_SLICE_HITS);
         hits = allocate_mapped<hit>(lane, hit_capacity);
         pulse = allocate_mapped<Pulse>(lane, 1);
         // Sharing saves work, but must leave enough blocks to fill the GPU.
@@ -184,10 +201,8 @@ class Searcher {
         const search_task &task = tasks[first];
         const pattern &source = *task.pattern;
         size_t shelf_bytes = kernel <= NARROW_RGB ? SHELF_BYTES : 0;
-        Section section =
-            largest_section(source, kernel == PACKED, lane->gpu->shared_bytes - shelf_bytes);
-        size_t section_bytes =
-            kernel == ABSOLUTE ? 0 : round_up(section.shared_bytes(kernel == PACKED), 16);
+        Section section = largest_section(source, kernel, lane->gpu->shared_bytes - shelf_bytes);
+        size_t section_bytes = bytes_for(section, kernel);
         Job job = {};
         job.map = map_of(first);
         job.least_rank = INFINITY;
@@ -205,8 +220,8 @@ class Searcher {
         job.count = source.count, job.first = source.first;
         job.section_width = section.width, job.section_height = section.height;
         job.shelf_offset = (uint32_t)(section_bytes / 16);
-        job.tile_width = kernel == ABSOLUTE ? ABSOLUTE_TILE_SIDE : TILE_WIDTH;
-        job.tile_height = kernel == ABSOLUTE ? ABSOLUTE_TILE_SIDE : TILE_HEIGHT;
+        job.tile_width = is_absolute(kernel) ? ABSOLUTE_TILE_WIDTH : TILE_WIDTH;
+        job.tile_height = is_absolute(kernel) ? ABSOLUTE_TILE_HEIGHT : TILE_HEIGHT;
         job.tiles_across = (uint32_t)divide_up(task.positions.width, job.tile_width);
         describe_channels(job, first);
 

@@ -233,6 +233,20 @@ static void saturated_sums(void) {
     run_alone(&setup);
 }
 
+// Around the sizes where a GPU's terms outgrow 32 bits, and wider than its shared memory holds.
+static void large_absolute_terms(void) {
+    static const struct size sizes[] = {{64, 64}, {65, 64}, {128, 64}, {91, 91}, {300, 13}};
+    struct setup setup = random_setup();
+    setup.method = SAD + round_choice(3);
+    setup.type = one_in(4) ? SAMPLE_F32 : random_between(SAMPLE_U8, SAMPLE_S16);
+    setup.content = one_in(4) ? CONTENT_NOISE : CONTENT_LIMITS;
+    setup.colors = 1;
+    setup.template = RANDOM_OF(sizes);
+    uint32_t across = random_between(1, 70);
+    afford_positions(&setup, (struct size){across, random_between(1, 35)}, 2e6);
+    run_alone(&setup);
+}
+
 // More than 2^21 pixels of 16 bits, so that a sum of squares passes 2^53.
 static void huge_template(void) {
     static const enum method_name methods[] = {ZNCC, SSD, CCORR, ZSSD, NCC, ZSAD, LSSD};
@@ -292,6 +306,7 @@ const struct test match_tests[] = {
     {"bytes_by_transform", bytes_by_transform, 4 * (ZSSD + 1)},
     {"hard_reals", hard_reals, 48},
     {"saturated_sums", saturated_sums, 8},
+    {"large_absolute_terms", large_absolute_terms, 48},
     {"huge_template", huge_template, 2},
     {"several_templates", several_templates, 32},
     {"match_batches", match_batches, 24},

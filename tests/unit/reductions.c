@@ -176,8 +176,7 @@ static void select_randomly(struct trial *trial, struct image *image) {
              image->has_nodata && selection->nodata_source != NODATA_NONE ? " nodata" : "");
 }
 
-static void begin_trial(struct trial *trial, enum sample_type type, uint32_t samples) {
-    struct image *image = random_shape(type, samples);
+static void begin_with(struct trial *trial, struct image *image) {
     enum content content = one_in(4) ? CONTENT_NOISE : random_below(CONTENT_COUNT);
     fill(image, content);
     add_gaps(image);
@@ -185,6 +184,10 @@ static void begin_trial(struct trial *trial, enum sample_type type, uint32_t sam
     describe_image(trial, image);
     describe(trial, " %s", content_name(content));
     select_randomly(trial, image);
+}
+
+static void begin_trial(struct trial *trial, enum sample_type type, uint32_t samples) {
+    begin_with(trial, random_shape(type, samples));
 }
 
 static void run_alone(step_maker *add) {
@@ -228,6 +231,18 @@ static void large_planes(void) {
     trials_run(&trial, 1);
 }
 
+// A GPU folds the rows of such planes.
+static void tall_planes(void) {
+    struct trial trial = {0};
+    uint32_t width = random_size(300), height = random_between(1000, 1000 + 400000 / width);
+    begin_with(&trial, stored_image(round_choice(SAMPLE_TYPE_COUNT), width, height, 1, false));
+    for (int step = 0; step < 4; step++)
+        add_profile(&trial);
+    add_sharpness(&trial);
+    expect_true_reductions(&trial);
+    trials_run(&trial, 1);
+}
+
 static void mixed_batches(void) {
     bool crowded = one_in(10);
     uint32_t count = random_between(2, crowded ? 300 : 12);
@@ -259,6 +274,7 @@ const struct test reduction_tests[] = {
     {"sharpness", sharpness, 400},
     {"compare", compare, 400},
     {"mixed_batches", mixed_batches, 30},
+    {"tall_planes", tall_planes, 32},
     {"large_planes", large_planes, 8},
     {0},
 };
