@@ -1,4 +1,4 @@
-add_library(decode_checks STATIC bytes.c checks.c png_files.c)
+add_library(decode_checks STATIC bytes.c checks.c jpeg_files.c png_files.c)
 target_link_libraries(decode_checks PUBLIC decode PkgConfig::CODECS PkgConfig::CUNIT)
 
 foreach(name bmp formats jpeg jpeg_left npy png pnm raw tiff webp)

@@ -1,72 +1,11 @@
-#include <stdio.h>
-
-#include <jpeglib.h>
-
 #include "tests/decode/checks.h"
+#include "tests/decode/jpeg_files.h"
 
 enum { WIDTH = 16, HEIGHT = 8 };
 
-struct recipe {
-    J_COLOR_SPACE given, stored;
-    uint8_t left[4], right[4]; // The colour of each half, or noise if `is_noise`.
-    bool is_noise, is_progressive, is_arithmetic, lacks_adobe_marker;
-    unsigned orientation;
-    const jpeg_scan_info *scans;
-    int scan_count;
-};
-
 static struct bytes file;
 
-static void write_orientation(j_compress_ptr jpeg, unsigned orientation) {
-    struct bytes exif = {0};
-    put_bytes(&exif, "Exif\0", 6);
-    put_exif(&exif, orientation);
-    jpeg_write_marker(jpeg, JPEG_APP0 + 1, (const uint8_t *)"some other metadata", 19);
-    jpeg_write_marker(jpeg, JPEG_APP0 + 1, exif.data, exif.size);
-    free(exif.data);
-}
-
-static struct bytes encoded(struct recipe recipe) {
-    int channels = recipe.given == JCS_GRAYSCALE ? 1 : recipe.given == JCS_RGB ? 3 : 4;
-    struct jpeg_error_mgr errors;
-    struct jpeg_compress_struct jpeg = {.err = jpeg_std_error(&errors)};
-    jpeg_create_compress(&jpeg);
-    free(file.data);
-    file = (struct bytes){0};
-    jpeg_mem_dest(&jpeg, &file.data, &file.size);
-    jpeg.image_width = WIDTH;
-    jpeg.image_height = HEIGHT;
-    jpeg.input_components = channels;
-    jpeg.in_color_space = recipe.given;
-    jpeg_set_defaults(&jpeg);
-    jpeg_set_colorspace(&jpeg, recipe.stored);
-    jpeg_set_quality(&jpeg, 100, TRUE);
-    for (int index = 0; index < channels; index++)
-        jpeg.comp_info[index].h_samp_factor = jpeg.comp_info[index].v_samp_factor = 1;
-    jpeg.arith_code = recipe.is_arithmetic;
-    jpeg.write_Adobe_marker &= !recipe.lacks_adobe_marker;
-    jpeg.scan_info = recipe.scans;
-    jpeg.num_scans = recipe.scan_count;
-    if (recipe.is_progressive)
-        jpeg_simple_progression(&jpeg);
-    jpeg_start_compress(&jpeg, TRUE);
-    if (recipe.orientation)
-        write_orientation(&jpeg, recipe.orientation);
-    for (int y = 0; y < HEIGHT; y++) {
-        uint8_t row[WIDTH * 4];
-        for (int index = 0; index < WIDTH * channels; index++) {
-            const uint8_t *color = index < WIDTH / 2 * channels ? recipe.left : recipe.right;
-            row[index] = recipe.is_noise ? random_below(256) : color[index % channels];
-        }
-        jpeg_write_scanlines(&jpeg, &(JSAMPROW){row}, 1);
-    }
-    jpeg_finish_compress(&jpeg);
-    jpeg_destroy_compress(&jpeg);
-    file.capacity = file.size;
-    return file;
-}
-
-#define JPEG(...) encoded((struct recipe){.given = __VA_ARGS__})
+#define JPEG(...) write_jpeg(&file, (struct jpeg_recipe){WIDTH, HEIGHT, 100, .stored = __VA_ARGS__})
 
 // Whether the halves have these colours, within the rounding of a colour transform.
 static bool halves_are(const double left[3], const double right[3]) {
@@ -89,7 +28,7 @@ static void insert(const uint8_t *place, int value, size_t count) {
 
 static void every_coding_gives_rgb(void) {
     for (int variant = 0; variant < 8; variant++) {
-        JPEG(JCS_RGB, variant & 1 ? JCS_RGB : JCS_YCbCr, {200, 100, 50}, {10, 20, 230},
+        JPEG(variant & 1 ? JCS_RGB : JCS_YCbCr, {200, 100, 50}, {10, 20, 230},
              .is_progressive = variant & 2, .is_arithmetic = variant & 4);
         CU_ASSERT(decodes_to(file, WIDTH, HEIGHT, 3, SAMPLE_U8));
         CU_ASSERT(halves_are((double[]){200, 100, 50}, (double[]){10, 20, 230}));
@@ -98,7 +37,7 @@ static void every_coding_gives_rgb(void) {
 }
 
 static void orientation_6_puts_the_left_half_on_top(void) {
-    JPEG(JCS_GRAYSCALE, JCS_GRAYSCALE, {255}, {0}, .orientation = 6);
+    JPEG(JCS_GRAYSCALE, {255}, {0}, .orientation = 6);
     CU_ASSERT(decodes_to(file, HEIGHT, WIDTH, 1, SAMPLE_U8) && image.orientation == 6);
     double expected[WIDTH * HEIGHT];
     for (size_t index = 0; index < COUNT_OF(expected); index++)
@@ -108,29 +47,29 @@ static void orientation_6_puts_the_left_half_on_top(void) {
 
 static void no_ink_is_white(void) {
     static const double white[] = {255, 255, 255}, tinted[] = {50, 100, 200};
-    CU_ASSERT(decode(JPEG(JCS_CMYK, JCS_CMYK, {255, 255, 255, 255}, {64, 128, 255, 200})));
+    CU_ASSERT(decode(JPEG(JCS_CMYK, {255, 255, 255, 255}, {64, 128, 255, 200})));
     CU_ASSERT(halves_are(white, tinted) && !image.has_alpha);
-    CU_ASSERT(decode(JPEG(JCS_CMYK, JCS_YCCK, {255, 255, 255, 255}, {64, 128, 255, 200})));
+    CU_ASSERT(decode(JPEG(JCS_YCCK, {255, 255, 255, 255}, {64, 128, 255, 200})));
     CU_ASSERT(halves_are(white, tinted));
-    CU_ASSERT(decode(JPEG(JCS_CMYK, JCS_CMYK, {0}, {191, 127, 0, 55}, .lacks_adobe_marker = true)));
+    CU_ASSERT(decode(JPEG(JCS_CMYK, {0}, {191, 127, 0, 55}, .lacks_adobe_marker = true)));
     CU_ASSERT(halves_are(white, tinted) && survives_small_budgets(file));
 }
 
 static void every_cut_is_corrupt(void) {
     for (int variant = 0; variant < 4; variant++)
-        CU_ASSERT(every_cut_is_refused(JPEG(JCS_RGB, JCS_YCbCr, .is_noise = true, .orientation = 3,
+        CU_ASSERT(every_cut_is_refused(JPEG(JCS_YCbCr, .is_noise = true, .orientation = 3,
                                             .is_progressive = variant & 1,
                                             .is_arithmetic = variant & 2)));
 }
 
 static void an_end_marker_does_not_mend_a_cut(void) {
-    JPEG(JCS_RGB, JCS_YCbCr, .is_noise = true);
+    JPEG(JCS_YCbCr, .is_noise = true);
     file.size -= 100;
     put_text(&file, "\xff\xd9");
     CU_ASSERT(is_refused(file, ERROR_CORRUPT_IMAGE, "premature end"));
 
     static const jpeg_scan_info scans[] = {{1, {0}, 0, 63, 0, 0}, {2, {1, 2}, 0, 63, 0, 0}};
-    JPEG(JCS_RGB, JCS_YCbCr, .scans = scans, .scan_count = 2);
+    JPEG(JCS_YCbCr, .scans = scans, .scan_count = 2);
     uint8_t *rest = find_marker("\xff\xda") + 2;
     uint8_t *second_scan = memmem(rest, file.data + file.size - rest, "\xff\xda", 2);
     second_scan[1] = JPEG_EOI;
@@ -138,7 +77,7 @@ static void an_end_marker_does_not_mend_a_cut(void) {
 }
 
 static void padding_is_harmless_but_leftover_data_is_not(void) {
-    JPEG(JCS_RGB, JCS_RGB, {1, 2, 3}, {4, 5, 6});
+    JPEG(JCS_RGB, {1, 2, 3}, {4, 5, 6});
     insert(find_marker("\xff\xdb"), 'x', 100);
     insert(find_marker("\xff\xd9"), 0, 100);
     put_text(&file, "trailing bytes");
@@ -151,16 +90,16 @@ static void scans_are_capped(void) {
     jpeg_scan_info scans[101];
     for (int index = 0; index < 101; index++)
         scans[index] = (jpeg_scan_info){1, {index % 3}, index / 3, index / 3, 0, 0};
-    CU_ASSERT(decode(JPEG(JCS_RGB, JCS_YCbCr, .scans = scans, .scan_count = 100)));
-    CU_ASSERT(is_refused(JPEG(JCS_RGB, JCS_YCbCr, .scans = scans, .scan_count = 101),
-                         ERROR_TOO_LARGE, "100 scans"));
+    CU_ASSERT(decode(JPEG(JCS_YCbCr, .scans = scans, .scan_count = 100)));
+    CU_ASSERT(is_refused(JPEG(JCS_YCbCr, .scans = scans, .scan_count = 101), ERROR_TOO_LARGE,
+                         "100 scans"));
 }
 
 static void headers_that_cannot_be_met_are_refused(void) {
     enum { PRECISION_AT = 4, HEIGHT_AT, WIDTH_AT = 7 };
     static const char *const frames[] = {"\xff\xc0", "\xff\xc2", "\xff\xc9"};
     for (int variant = 0; variant < 3; variant++) {
-        JPEG(JCS_RGB, JCS_YCbCr, .is_progressive = variant == 1, .is_arithmetic = variant == 2);
+        JPEG(JCS_YCbCr, .is_progressive = variant == 1, .is_arithmetic = variant == 2);
         uint8_t *frame = find_marker(frames[variant]);
         frame[HEIGHT_AT] = frame[WIDTH_AT] = 60;
         CU_ASSERT(is_refused_cheaply(file));

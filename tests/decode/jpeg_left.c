@@ -1,67 +1,14 @@
 // JPEGs that are left for a GPU: which ones are, and that their planes are the right ones. A CPU
 // lane stands in for the GPU's, with libjpeg as its decoder.
-#include <stdio.h>
-
-#include <jpeglib.h>
-
 #include "compute/cpu/cpu.h"
 #include "compute/planes.h"
 #include "tests/decode/checks.h"
-
-enum { WIDTH = 333, HEIGHT = 203 };
-
-struct recipe {
-    J_COLOR_SPACE stored;
-    int across, down; // Luma samples for each of chroma; 0 for 1.
-    int quality, restart_interval;
-    bool is_optimized, is_progressive, is_arithmetic, is_small;
-    unsigned orientation;
-};
+#include "tests/decode/jpeg_files.h"
 
 static struct bytes file;
 
-// Noise that grows from none at the left, so that blocks hold from one coefficient to all.
-static struct bytes encoded(struct recipe recipe) {
-    int channels = recipe.stored == JCS_GRAYSCALE ? 1 : 3;
-    struct jpeg_error_mgr errors;
-    struct jpeg_compress_struct jpeg = {.err = jpeg_std_error(&errors)};
-    jpeg_create_compress(&jpeg);
-    free(file.data);
-    file = (struct bytes){0};
-    jpeg_mem_dest(&jpeg, &file.data, &file.size);
-    jpeg.image_width = WIDTH;
-    jpeg.image_height = recipe.is_small ? HEIGHT / 2 : HEIGHT;
-    jpeg.input_components = channels;
-    jpeg.in_color_space = channels == 1 ? JCS_GRAYSCALE : JCS_RGB;
-    jpeg_set_defaults(&jpeg);
-    jpeg_set_colorspace(&jpeg, recipe.stored);
-    jpeg_set_quality(&jpeg, recipe.quality ? recipe.quality : 75, TRUE);
-    jpeg.comp_info->h_samp_factor = GREATER(recipe.across, 1);
-    jpeg.comp_info->v_samp_factor = GREATER(recipe.down, 1);
-    jpeg.restart_interval = recipe.restart_interval;
-    jpeg.optimize_coding = recipe.is_optimized;
-    jpeg.arith_code = recipe.is_arithmetic;
-    if (recipe.is_progressive)
-        jpeg_simple_progression(&jpeg);
-    jpeg_start_compress(&jpeg, TRUE);
-    struct bytes exif = {0};
-    put_bytes(&exif, "Exif\0", 6);
-    put_exif(&exif, recipe.orientation);
-    jpeg_write_marker(&jpeg, JPEG_APP0 + 1, exif.data, exif.size);
-    free(exif.data);
-    while (jpeg.next_scanline < jpeg.image_height) {
-        uint8_t row[WIDTH * 3];
-        for (int index = 0; index < WIDTH * channels; index++)
-            row[index] = random_below(1 + index / channels * 255 / WIDTH);
-        jpeg_write_scanlines(&jpeg, &(JSAMPROW){row}, 1);
-    }
-    jpeg_finish_compress(&jpeg);
-    jpeg_destroy_compress(&jpeg);
-    file.capacity = file.size;
-    return file;
-}
-
-#define JPEG(...) encoded((struct recipe){.stored = __VA_ARGS__})
+#define NOISE(...) write_jpeg(&file, (struct jpeg_recipe){.is_noise = true, .width = __VA_ARGS__})
+#define JPEG(...) NOISE(333, 203, __VA_ARGS__)
 
 static bool is_left(struct bytes bytes) {
     options.leave_jpeg = true;
@@ -73,8 +20,9 @@ static bool is_left(struct bytes bytes) {
 static void ordinary_files_are_left(void) {
     for (int variant = 0; variant < 48; variant++) {
         int layout = variant % 4;
-        JPEG(layout ? JCS_YCbCr : JCS_GRAYSCALE, 1 + (layout > 1), 1 + (layout > 2),
-             (int[]){5, 85, 100}[variant / 16], variant & 4 ? 7 : 0, .is_optimized = variant & 8);
+        JPEG((int[]){5, 85, 100}[variant / 16], layout ? JCS_YCbCr : JCS_GRAYSCALE,
+             .across = 1 + (layout > 1), .down = 1 + (layout > 2),
+             .restart_interval = variant & 4 ? 7 : 0, .is_optimized = variant & 8);
         size_t size = file.size;
         put_text(&file, "trailing bytes");
         CU_ASSERT(is_left(file) && image.jpeg_size == size && !image.storage.data);
@@ -82,20 +30,32 @@ static void ordinary_files_are_left(void) {
     }
 }
 
+static bool is_decoded_here(struct bytes bytes) {
+    return !is_left(bytes) && !error.code && image.origin;
+}
+
 static void other_files_are_decoded(void) {
-    static const struct recipe recipes[] = {
-        {JCS_YCbCr, .is_progressive = true}, {JCS_YCbCr, .is_arithmetic = true},
-        {JCS_YCbCr, .is_small = true},       {JCS_YCbCr, .across = 4},
-        {JCS_GRAYSCALE, .across = 2},        {.stored = JCS_RGB},
-    };
-    for (size_t index = 0; index < COUNT_OF(recipes); index++)
-        CU_ASSERT(!is_left(encoded(recipes[index])) && !error.code && image.origin);
+    CU_ASSERT(is_decoded_here(JPEG(75, JCS_YCbCr, .is_progressive = true)));
+    CU_ASSERT(is_decoded_here(JPEG(75, JCS_YCbCr, .is_arithmetic = true)));
+    CU_ASSERT(is_decoded_here(JPEG(75, JCS_YCbCr, .across = 4)));
+    CU_ASSERT(is_decoded_here(JPEG(75, JCS_GRAYSCALE, .across = 2)));
+    CU_ASSERT(is_decoded_here(JPEG(75, JCS_RGB)));
+    CU_ASSERT(is_decoded_here(NOISE(255, 256, 75, JCS_YCbCr)));
+}
+
+// Their blocks are a few bits each and repeat, so a walk that starts out of step may stay so.
+static void flat_files_are_left(void) {
+    for (unsigned side = 256; side < 280; side++)
+        CU_ASSERT(is_left(write_jpeg(
+            &file, (struct jpeg_recipe){side, side, 75, side % 3 ? JCS_YCbCr : JCS_GRAYSCALE,
+                                        .is_optimized = side % 2})));
 }
 
 static void damage_gets_the_same_verdict(void) {
     unsigned refused = 0, left = 0;
     for (int variant = 0; variant < 4; variant++) {
-        JPEG(JCS_YCbCr, 2, 2, 40, variant & 1 ? 21 : 0, .is_optimized = variant & 2);
+        JPEG(40, JCS_YCbCr, .across = 2, .down = 2, .restart_interval = variant & 1 ? 21 : 0,
+             .is_optimized = variant & 2);
         for (int trial = 0; trial < 150; trial++) {
             struct bytes damaged = {0};
             size_t place = random_below(trial % 5 ? file.size - 2 : 700);
@@ -162,8 +122,8 @@ static void planes_follow_orientation_and_region(void) {
     functions.jpegs = decode_with_libjpeg;
     lane->call = &functions;
     for (unsigned variant = 0; variant < 16; variant++) {
-        CU_ASSERT_FATAL(
-            is_left(JPEG(variant & 1 ? JCS_YCbCr : JCS_GRAYSCALE, .orientation = 1 + variant / 2)));
+        CU_ASSERT_FATAL(is_left(
+            JPEG(75, variant & 1 ? JCS_YCbCr : JCS_GRAYSCALE, .orientation = 1 + variant / 2)));
         check_planes(lane, (struct rectangle){0, 0, image.width, image.height});
         check_planes(lane, (struct rectangle){150, 17, 31, 90});
     }
@@ -174,6 +134,7 @@ static void planes_follow_orientation_and_region(void) {
 CU_TestInfo tests[] = {
     TEST(ordinary_files_are_left),
     TEST(other_files_are_decoded),
+    TEST(flat_files_are_left),
     TEST(damage_gets_the_same_verdict),
     TEST(planes_follow_orientation_and_region),
     CU_TEST_INFO_NULL,
