@@ -37,6 +37,9 @@ static struct page read_tags(TIFF *tiff) {
     page.is_cmyk = page.photometric == PHOTOMETRIC_SEPARATED && page.samples >= 4 &&
                    short_tag(tiff, TIFFTAG_INKSET, INKSET_CMYK) == INKSET_CMYK;
     page.layout.must_be_copy = page.photometric == PHOTOMETRIC_MINISWHITE;
+    // These are read where libtiff finds them, whatever the tags of the blocks say.
+    page.layout.may_be_sparse =
+        page.photometric != PHOTOMETRIC_YCBCR && page.layout.compression != COMPRESSION_OJPEG;
     bool is_scaled =
         page.photometric <= PHOTOMETRIC_MINISBLACK && page.sample_format != SAMPLEFORMAT_INT;
     page.layout.scale = is_scaled ? grey_scale(page.layout.bits) : 1;
@@ -109,7 +112,7 @@ static bool ends_with_alpha(TIFF *tiff, const struct page *page) {
 }
 
 // The value is text. Versions of libtiff that do not know the tag give its length with it.
-static void read_nodata(TIFF *tiff, const struct page *page, struct image *image) {
+static bool read_nodata(TIFF *tiff, double *nodata) {
     const TIFFField *field = TIFFFindField(tiff, TIFFTAG_GDAL_NODATA, TIFF_ASCII);
     uint32_t length = UINT8_MAX;
     const char *value = NULL;
@@ -117,12 +120,20 @@ static void read_nodata(TIFF *tiff, const struct page *page, struct image *image
         TIFFGetField(tiff, TIFFTAG_GDAL_NODATA, &length, &value);
     else if (field)
         TIFFGetField(tiff, TIFFTAG_GDAL_NODATA, &value);
-    if (!value)
-        return;
     char text[UINT8_MAX + 1], *end;
-    snprintf(text, sizeof text, "%.*s", (int)LESSER(length, UINT8_MAX), value);
-    image->nodata = strtod(text, &end) * page->layout.scale;
-    image->has_nodata = end != text && isfinite(image->nodata);
+    snprintf(text, sizeof text, "%.*s", (int)LESSER(length, UINT8_MAX), value ? value : "");
+    *nodata = strtod(text, &end);
+    return end != text;
+}
+
+// As in GDAL, a block that is left out holds the stored sample nearest to the nodata value, or 0.
+static double filler_for(const struct page *page, double nodata) {
+    if (page->sample_format == SAMPLEFORMAT_IEEEFP)
+        return nodata;
+    double span = ldexp(1, page->layout.bits);
+    double lowest = page->sample_format == SAMPLEFORMAT_INT ? -span / 2 : 0;
+    double nearest = isnan(nodata) ? 0 : fmin(fmax(round(nodata), lowest), lowest + span - 1);
+    return nearest * page->layout.scale;
 }
 
 static bool apply_palette(struct tiff_file *file, const struct page *page) {
@@ -178,9 +189,14 @@ static bool read_page(struct tiff_file *file) {
         return false;
     image->orientation = short_tag(file->tiff, TIFFTAG_ORIENTATION, ORIENTATION_TOPLEFT);
     image->has_alpha = page.photometric != PHOTOMETRIC_YCBCR && ends_with_alpha(file->tiff, &page);
+    double nodata;
+    bool names_nodata = read_nodata(file->tiff, &nodata);
+    page.layout.filler = filler_for(&page, nodata);
     // A missing index or ink has no value of its own in RGB.
-    if (page.photometric != PHOTOMETRIC_PALETTE && !page.is_cmyk)
-        read_nodata(file->tiff, &page, image);
+    if (names_nodata && page.photometric != PHOTOMETRIC_PALETTE && !page.is_cmyk) {
+        image->nodata = nodata * page.layout.scale;
+        image->has_nodata = isfinite(image->nodata);
+    }
 
     file->is_strict = true;
     if (page.photometric == PHOTOMETRIC_YCBCR)

@@ -90,11 +90,10 @@ bool check_tiff_blocks(struct tiff_file *file, const struct tiff_layout *layout)
         uint64_t offset = TIFFGetStrileOffset(file->tiff, index);
         uint64_t stored = TIFFGetStrileByteCount(file->tiff, index);
         size_t bytes = block_at(file, &grid, index).bytes;
-        if (!offset && !stored)
-            return CORRUPT(file->decoding,
-                           "its %s %u of %u has no data (a sparse GeoTIFF must be rewritten "
-                           "without SPARSE_OK)",
-                           kind, index, grid.count);
+        if (!offset && !stored && layout->may_be_sparse && !file->lacks_blocks)
+            continue;
+        if (!offset)
+            return CORRUPT(file->decoding, "its %s %u of %u has no data", kind, index, grid.count);
         if (stored < divide_up(bytes, max_ratio(layout->compression)))
             return CORRUPT(file->decoding, "its %s %u has %" PRIu64 " bytes, too few to hold %zu",
                            kind, index, stored, bytes);
@@ -114,7 +113,7 @@ static bool is_one_piece(const struct tiff_file *file, const struct tiff_layout 
         return false;
     uint64_t offset = TIFFGetStrileOffset(file->tiff, 0);
     for (uint32_t index = 0; index < grid->count; index++) {
-        if (TIFFGetStrileOffset(file->tiff, index) != offset)
+        if (!offset || TIFFGetStrileOffset(file->tiff, index) != offset)
             return false;
         offset += block_at(file, grid, index).bytes;
     }
@@ -135,6 +134,14 @@ static void place_row(uint8_t *target, enum sample_type type, uint8_t *source, s
     }
 }
 
+static void fill_area(uint8_t *corner, const struct image *image, size_t row_samples, uint32_t rows,
+                      double filler) {
+    for (size_t index = 0; index < row_samples; index++)
+        sample_write(image->type, corner, (ptrdiff_t)index, filler);
+    for (uint32_t row = 1; row < rows; row++)
+        memcpy(corner + row * image->y_step, corner, row_samples * sample_traits[image->type].size);
+}
+
 // With no `scratch`, the block is decompressed straight into the image.
 static bool read_block(struct tiff_file *file, const struct tiff_layout *layout,
                        const struct grid *grid, uint32_t index, uint8_t *scratch) {
@@ -142,6 +149,11 @@ static bool read_block(struct tiff_file *file, const struct tiff_layout *layout,
     struct block block = block_at(file, grid, index);
     uint8_t *target = image->storage.data + block.plane * image->channel_step +
                       block.area.y * image->y_step + block.area.x * image->x_step;
+    size_t row_samples = (size_t)block.area.width * grid->samples;
+    if (layout->may_be_sparse && !TIFFGetStrileOffset(file->tiff, index)) {
+        fill_area(target, image, row_samples, block.area.height, layout->filler);
+        return true;
+    }
     uint8_t *decoded = scratch ? scratch : target;
     tmsize_t bytes =
         (tmsize_t)(grid->row_bytes * (grid->is_tiled ? grid->height : block.area.height));
@@ -153,7 +165,7 @@ static bool read_block(struct tiff_file *file, const struct tiff_layout *layout,
         return false;
     for (uint32_t row = 0; scratch && row < block.area.height; row++)
         place_row(target + row * image->y_step, image->type, scratch + row * grid->row_bytes,
-                  (size_t)block.area.width * grid->samples, layout);
+                  row_samples, layout);
     return true;
 }
 

@@ -60,12 +60,19 @@ on_error(TIFF *tiff, void *handle, const char *module, const char *format, va_li
 // about the dialect of a codec, leave the pixels right.
 __attribute__((format(printf, 4, 0))) static int
 on_warning(TIFF *tiff, void *handle, const char *module, const char *format, va_list arguments) {
+    (void)tiff, (void)module;
     static const char *const dialects[] = {"Old-style LZW", "old-style JPEG", "Subsampling",
                                            "exceeds expected dimensions", "progressive"};
-    bool is_damage = ((struct tiff_file *)handle)->is_strict;
+    struct tiff_file *file = handle;
+    char message[sizeof file->complaint];
+    vsnprintf(message, sizeof message, format, arguments);
+    file->lacks_blocks |= strstr(message, "Incorrect count") && strstr(message, "Offsets");
+    bool is_damage = file->is_strict && !file->complaint[0];
     for (size_t index = 0; index < COUNT_OF(dialects); index++)
         is_damage = is_damage && !strstr(format, dialects[index]);
-    return !is_damage || on_error(tiff, handle, module, format, arguments);
+    if (is_damage)
+        memcpy(file->complaint, message, sizeof message);
+    return true;
 }
 
 bool check_tiff_file(struct tiff_file *file, bool succeeded) {
@@ -97,6 +104,7 @@ bool open_tiff_file(struct tiff_file *file, struct decoding *decoding) {
     if (!check_tiff_file(file, file->tiff))
         return false;
     unsigned pages = TIFFNumberOfDirectories(file->tiff), page = decoding->options->page;
+    file->lacks_blocks &= !page;
     return check_tiff_file(file, pages) && set_pages(decoding, pages) &&
            (!page || check_tiff_file(file, TIFFSetDirectory(file->tiff, page)));
 }

@@ -12,6 +12,7 @@ struct tiff_file {
     uint64_t offset, bytes_read;
     uint64_t reach;      // The end of the furthest read, which may lie past the end of the file.
     bool is_strict;      // Pixels are being read, so any complaint means damage.
+    bool lacks_blocks;   // The page lists too few, and libtiff has filled its lists with zeros.
     char complaint[160]; // The first since the last check.
 };
 

@@ -7,6 +7,9 @@
 
 enum { TILE = 16, UNSIGNED = SAMPLEFORMAT_UINT, SIGNED, REAL, GREY = PHOTOMETRIC_MINISBLACK };
 
+// A block that begins with this sample is not written.
+static const double LEFT_OUT = -0.001;
+
 struct page {
     uint32_t width, height;
     uint16_t samples, bits, format, photometric, compression;
@@ -70,6 +73,8 @@ static void pack(uint8_t *row, size_t index, const struct page *page, double val
 
 static void put_block(const struct page *page, const double *values, struct rectangle area,
                       uint16_t plane) {
+    if (values[(area.y * page->width + area.x) * page->samples + plane] == LEFT_OUT)
+        return;
     size_t samples = page->is_planar ? 1 : page->samples;
     size_t row_bytes = divide_up(area.width * samples * page->bits, 8);
     uint32_t rows = LESSER(area.height, page->height - area.y);
@@ -92,6 +97,7 @@ static void put_block(const struct page *page, const double *values, struct rect
 static void put_samples(const struct page *page, const double *values) {
     uint32_t width = page->is_tiled ? TILE : page->width;
     uint32_t height = page->is_tiled ? TILE : page->strip_rows;
+    TIFFWriteCheck(tiff, page->is_tiled, "test"); // Makes the lists, even if no block follows.
     for (int plane = 0; plane < (page->is_planar ? page->samples : 1); plane++)
         for (uint32_t y = 0; y < page->height; y += height)
             for (uint32_t x = 0; x < page->width; x += width)
@@ -241,6 +247,50 @@ static void nodata_is_read(void) {
     }
 }
 
+static void sparse_strips_hold_nodata(void) {
+    static const struct {
+        const char *nodata;
+        uint16_t bits, format;
+        double filler, one;
+    } cases[] = {{NULL, 8, UNSIGNED, 0, 1},     {"-9999", 16, SIGNED, -9999, 1},
+                 {"-9999", 16, UNSIGNED, 0, 1}, {"5000", 12, UNSIGNED, 4095, 1},
+                 {"2", 2, UNSIGNED, 170, 85},   {"nan", 32, SIGNED, 0, 1},
+                 {"-0.25", 64, REAL, -0.25, 1}};
+    for (size_t index = 0; index < 2 * COUNT_OF(cases); index++) {
+        START(2, 3, 1, cases[index / 2].bits, cases[index / 2].format, GREY,
+              index % 2 ? COMPRESSION_LZW : COMPRESSION_NONE, .strip_rows = 1);
+        if (cases[index / 2].nodata)
+            put_nodata(cases[index / 2].nodata);
+        double filler = cases[index / 2].filler, one = cases[index / 2].one;
+        CU_ASSERT(decode(FINISH(LEFT_OUT, 0, 1, 0, LEFT_OUT, 0)));
+        CU_ASSERT(SAMPLES_ARE(filler, filler, one, 0, filler, filler));
+    }
+    START(1, 1, 1, 32, REAL, GREY);
+    put_nodata("nan");
+    CU_ASSERT(decode(FINISH(LEFT_OUT)) && isnan(image_sample(&image, 0, 0, 0)));
+    START(1, 1, 3, 8, UNSIGNED, PHOTOMETRIC_YCBCR);
+    TIFFSetField(tiff, TIFFTAG_YCBCRSUBSAMPLING, 1, 1);
+    CU_ASSERT(is_refused(FINISH(LEFT_OUT, 0, 0), ERROR_CORRUPT_IMAGE, "no data"));
+}
+
+static void sparse_tiles_hold_nodata(void) {
+    enum { SIDE = 2 * TILE + 5, NODATA = 999 };
+    static double values[SIDE * SIDE * 2];
+    for (int is_planar = 0; is_planar < 2; is_planar++) {
+        for (size_t index = 0; index < COUNT_OF(values); index++) {
+            size_t tile = index / 2 % SIDE / TILE + index / 2 / SIDE / TILE + is_planar * index;
+            values[index] = tile % 2 ? random_below(NODATA) : LEFT_OUT;
+        }
+        START(SIDE, SIDE, 2, 16, UNSIGNED, GREY, .is_tiled = true, is_planar);
+        put_nodata("999");
+        put_samples(&only_page, values);
+        for (size_t index = 0; index < COUNT_OF(values); index++)
+            values[index] = values[index] == LEFT_OUT ? NODATA : values[index];
+        CU_ASSERT(decode(finish()) && samples_near(values, COUNT_OF(values), 0));
+        CU_ASSERT(image.has_nodata && image.nodata == NODATA);
+    }
+}
+
 static void other_kinds_get_advice(void) {
     START(1, 1, 1, 64, SIGNED, GREY);
     CU_ASSERT(is_refused(FINISH(1), ERROR_UNSUPPORTED_FORMAT, "64-bit integers"));
@@ -282,6 +332,15 @@ static void short_blocks_are_corrupt_in_every_codec(void) {
     }
 }
 
+static void blocks_that_are_not_listed_are_not_sparse(void) {
+    for (int is_tiled = 0; is_tiled < 2; is_tiled++) {
+        START(1, 2, 1, 8, UNSIGNED, GREY, COMPRESSION_LZW, is_tiled, .strip_rows = 1);
+        FINISH(1, 2);
+        change_tag(TIFFTAG_IMAGELENGTH, 20);
+        CU_ASSERT(is_refused(file, ERROR_CORRUPT_IMAGE, "no data"));
+    }
+}
+
 static void work_is_bounded_by_the_file_and_the_image(void) {
     static const double zeros[4096];
     START(1, COUNT_OF(zeros), 1, 32, REAL, GREY, COMPRESSION_LZW, .is_tiled = true);
@@ -317,8 +376,11 @@ CU_TestInfo tests[] = {
     TEST(ycbcr_becomes_rgb_and_is_turned_once),
     TEST(each_page_has_its_own_tags),
     TEST(nodata_is_read),
+    TEST(sparse_strips_hold_nodata),
+    TEST(sparse_tiles_hold_nodata),
     TEST(other_kinds_get_advice),
     TEST(short_blocks_are_corrupt_in_every_codec),
+    TEST(blocks_that_are_not_listed_are_not_sparse),
     TEST(work_is_bounded_by_the_file_and_the_image),
     CU_TEST_INFO_NULL,
 };
