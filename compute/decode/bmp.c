@@ -100,6 +100,23 @@ static bool read_header(struct decoding *decoding, struct header *header) {
     return header->bits <= 8 || read_masks(decoding, header);
 }
 
+// Copies `listed` indexes or, with none, repeats the one or two that are in `value`.
+static void put_run(uint8_t *target, size_t count, unsigned bits, uint8_t value,
+                    const uint8_t *listed) {
+    if (listed) {
+        unpack_bits(target, SAMPLE_U8, listed, count, bits, 1);
+        return;
+    }
+    // Runs are too short to pay for a call of memset.
+    uint64_t pair = bits == 8 ? value * 0x101U : value / 16U + value % 16U * 0x100;
+    uint64_t pattern = pair * 0x0001000100010001;
+    size_t index = 0;
+    for (; index + sizeof pattern <= count; index += sizeof pattern)
+        memcpy(target + index, &pattern, sizeof pattern);
+    for (; index < count; index++, pattern >>= 8)
+        target[index] = (uint8_t)pattern;
+}
+
 // Pixels that no run reaches have index 0. Those past the end of a row are padding.
 static bool expand_runs(struct decoding *decoding, const struct header *header) {
     const struct image *image = decoding->image;
@@ -107,7 +124,7 @@ static bool expand_runs(struct decoding *decoding, const struct header *header) 
     const uint8_t *end = decoding->bytes + decoding->size;
     memset(image->storage.data, 0, image_bytes(image));
     for (size_t x = 0, y = 0; end - next >= 2;) {
-        uint8_t repeats = next[0], value = next[1], indexes[256];
+        uint8_t repeats = next[0], value = next[1];
         next += 2;
         if (!repeats && value == END_OF_IMAGE)
             return true;
@@ -127,9 +144,8 @@ static bool expand_runs(struct decoding *decoding, const struct header *header) 
         } else if (y >= image->height) {
             return CORRUPT(decoding, "its runs go on past row %u, the last", image->height - 1);
         } else if (x < image->width) {
-            memset(indexes, value, repeats);
-            unpack_bits(image->storage.data + y * image->width + x, SAMPLE_U8,
-                        repeats ? indexes : next, LESSER(count, image->width - x), header->bits, 1);
+            put_run(image->storage.data + y * image->width + x, LESSER(count, image->width - x),
+                    header->bits, value, repeats ? NULL : next);
             x += count;
         }
         next += following;
@@ -161,26 +177,43 @@ static bool read_indexed(struct decoding *decoding, const struct header *header)
 }
 
 // A field of fewer than 8 bits is scaled to the type's range, so that 5-6-5 white is white.
-static void read_field(const struct decoding *decoding, const struct header *header,
-                       uint32_t channel) {
-    const struct image image = *decoding->image;
-    uint32_t mask = header->masks[channel], shift = __builtin_ctz(mask), top = mask >> shift;
-    uint32_t full = (uint32_t)sample_traits[image.type].highest;
-    uint16_t scaled[UINT8_MAX];
-    for (uint32_t value = 0; top < UINT8_MAX && value <= top; value++)
-        scaled[value] = (uint16_t)((value * full + top / 2) / top);
-    bool is_wide = header->bits == 32;
-    for (size_t y = 0; y < image.height; y++) {
-        const uint8_t *source = decoding->bytes + header->pixels_at + y * header->stride;
-        uint8_t *target = image.storage.data + y * image.y_step;
-        for (size_t x = 0; x < image.width; x++) {
-            uint32_t pixel =
-                is_wide ? little_endian_at(source + 4 * x, 4) : little_endian_at(source + 2 * x, 2);
-            uint32_t value = (pixel & mask) >> shift;
-            sample_write(image.type, target, (ptrdiff_t)(x * image.channels + channel),
-                         top < UINT8_MAX ? scaled[value] : value);
-        }
+static void read_wide_field(uint16_t *target, const uint8_t *pixels, size_t count, unsigned bits,
+                            uint32_t mask) {
+    uint32_t shift = __builtin_ctz(mask), top = mask >> shift;
+    for (size_t x = 0; x < count; x++) {
+        uint32_t value = little_endian_at(pixels + x * bits / 8, bits == 32 ? 4 : 2) >> shift & top;
+        target[x] = top < UINT8_MAX ? (value * UINT16_MAX + top / 2) / top : value;
     }
+}
+
+// The same for u8, in arithmetic of 16 bits that vectorises and rounds as the division does.
+static void read_field(uint8_t *restrict target, const uint8_t *restrict pixels, size_t count,
+                       unsigned bits, uint32_t mask) {
+    uint32_t shift = __builtin_ctz(mask), top = mask >> shift;
+    uint16_t factor = (UINT8_MAX * 256 + top / 2) / top, half = top == 63 ? 132 : 128;
+    for (size_t x = 0; bits == 16 && x < count; x++) {
+        uint16_t pixel;
+        memcpy(&pixel, pixels + 2 * x, sizeof pixel);
+        target[x] = pixel >> shift;
+    }
+    for (size_t x = 0; bits == 32 && x < count; x++)
+        target[x] = little_endian_at(pixels + 4 * x, 4) >> shift;
+    for (size_t x = 0; x < count; x++)
+        target[x] = (uint16_t)((target[x] & (uint8_t)top) * factor + half) >> 8;
+}
+
+// Each field becomes a plane.
+static void read_fields(const struct decoding *decoding, const struct header *header) {
+    const struct image *image = decoding->image;
+    for (size_t y = 0; y < image->height; y++)
+        for (size_t channel = 0; channel < image->channels; channel++) {
+            const uint8_t *pixels = decoding->bytes + header->pixels_at + y * header->stride;
+            void *row = image->storage.data + channel * image->channel_step + y * image->y_step;
+            if (image->type == SAMPLE_U8)
+                read_field(row, pixels, image->width, header->bits, header->masks[channel]);
+            else
+                read_wide_field(row, pixels, image->width, header->bits, header->masks[channel]);
+        }
 }
 
 static bool read_direct(struct decoding *decoding, const struct header *header) {
@@ -195,8 +228,8 @@ static bool read_direct(struct decoding *decoding, const struct header *header) 
     }
     if (!acquire_pixels(decoding))
         return false;
-    for (uint32_t channel = 0; channel < image->channels; channel++)
-        read_field(decoding, header, channel);
+    use_planes(image);
+    read_fields(decoding, header);
     return true;
 }
 

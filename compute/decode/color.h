@@ -12,14 +12,15 @@ typedef uint8_t palette_entry[4];
 // every index that can occur. Its alpha becomes a channel if `with_alpha`.
 bool expand_palette(struct decoding *decoding, const palette_entry *palette, bool with_alpha);
 
-// Adds an alpha that is 0 where the pixel equals `key` and opaque elsewhere. The image must be u8
-// or u16, in interleaved rows with no gaps.
+// Adds an alpha that is 0 where the pixel equals `key` and opaque elsewhere. The image must be grey
+// or RGB of u8 or u16, in interleaved rows with no gaps.
 bool add_alpha_by_key(struct decoding *decoding, const uint16_t *key);
 
-// The first four channels are u8 or u16 inks, from 0 to `full`; if `inverted`, 0 is full ink.
+// The first four channels are u8 or u16 inks, from 0 to `full`; if `inverted`, 0 is full ink. It
+// is fastest if the image owns its samples, which must then be in rows with no gaps.
 bool cmyk_to_rgb(struct decoding *decoding, uint32_t full, bool inverted);
 
-// Takes the first channel from `white`. The image must own its samples.
+// Takes the first channel from `white`. The image must own its samples, in rows with no gaps.
 void invert_grey(struct image *image, double white);
 
 #endif

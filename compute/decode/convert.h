@@ -1,4 +1,4 @@
-// Conversions of runs of stored samples. No source needs to be aligned.
+// Conversions of runs of stored samples. No `source` needs to be aligned.
 #ifndef PIXGAUGE_DECODE_CONVERT_H
 #define PIXGAUGE_DECODE_CONVERT_H
 
@@ -7,6 +7,9 @@
 // Reverses the bytes of each sample of 2, 4 or 8 bytes. The target may be the source.
 void swap_bytes(uint8_t *target, const uint8_t *source, size_t count, unsigned size);
 
+// Adds to each integer of 1, 2 or 4 bytes all those before it, wrapping around.
+void add_up_differences(uint8_t *samples, size_t count, unsigned size);
+
 // IEEE 754 half floats to floats, exactly.
 void widen_halves(float *target, const uint8_t *source, size_t count, bool big_endian);
 
@@ -14,6 +17,18 @@ void widen_halves(float *target, const uint8_t *source, size_t count, bool big_e
 // samples keep their sign, and unsigned ones are multiplied by `scale`.
 void unpack_bits(uint8_t *target, enum sample_type type, const uint8_t *source, size_t count,
                  unsigned bits, unsigned scale);
+
+// The type is u8 or u16.
+SHARED uint32_t load_unsigned(enum sample_type type, const uint8_t *samples, size_t index) {
+    return type == SAMPLE_U8 ? samples[index] : ((const uint16_t *)samples)[index];
+}
+
+SHARED void store_unsigned(enum sample_type type, uint8_t *samples, size_t index, uint32_t value) {
+    if (type == SAMPLE_U8)
+        samples[index] = (uint8_t)value;
+    else
+        ((uint16_t *)samples)[index] = (uint16_t)value;
+}
 
 // The scale that takes grey of 1, 2 or 4 bits to 0..255, and 1 for any other depth.
 static inline unsigned grey_scale(unsigned bits) {

@@ -2,6 +2,7 @@
 
 #include <libdeflate.h>
 #include <png.h>
+#include <string.h>
 
 #include "compute/decode/convert.h"
 #include "compute/decode/png_filters.h"
@@ -74,10 +75,25 @@ static bool read_whole(struct decoding *decoding, const struct png_layout *layou
     return true;
 }
 
+SHARED void scatter_pixels(uint8_t *target, const uint8_t *row, struct pass pass, size_t size) {
+    for (size_t x = 0; x < pass.width; x++)
+        memcpy(target + (pass.x + x * pass.x_gap) * size, row + x * size, size);
+}
+
+// Gives the compiler the common sizes of a pixel as constants.
 static void scatter_row(uint8_t *target, const uint8_t *row, struct pass pass, size_t pixel_bytes) {
-    for (size_t byte = 0; byte < pixel_bytes; byte++)
-        for (size_t x = 0; x < pass.width; x++)
-            target[(pass.x + x * pass.x_gap) * pixel_bytes + byte] = row[x * pixel_bytes + byte];
+    if (pass.x_gap == 1)
+        memcpy(target, row, pass.width * pixel_bytes);
+    else if (pixel_bytes == 1)
+        scatter_pixels(target, row, pass, 1);
+    else if (pixel_bytes == 2)
+        scatter_pixels(target, row, pass, 2);
+    else if (pixel_bytes == 3)
+        scatter_pixels(target, row, pass, 3);
+    else if (pixel_bytes == 4)
+        scatter_pixels(target, row, pass, 4);
+    else
+        scatter_pixels(target, row, pass, pixel_bytes);
 }
 
 static bool read_passes(struct decoding *decoding, const struct png_layout *layout,

@@ -3,6 +3,8 @@
 #ifndef PIXGAUGE_DECODE_READER_H
 #define PIXGAUGE_DECODE_READER_H
 
+#include <string.h>
+
 #include "compute/decode/decode.h"
 
 // The most bytes that one byte of a deflate stream can stand for.
@@ -59,6 +61,13 @@ void report_corrupt(struct decoding *decoding, const char *cause, ...)
 // report_corrupt as an expression that is false.
 #define CORRUPT(...) (report_corrupt(__VA_ARGS__), false)
 
+// Gives an image with no samples yet the steps of one plane after another.
+static inline void use_planes(struct image *image) {
+    image->x_step = sample_traits[image->type].size;
+    image->y_step = image->x_step * image->width;
+    image->channel_step = image->y_step * image->height;
+}
+
 // Makes the last row the first.
 static inline void flip_rows(struct image *image) {
     if (!image->jpeg)
@@ -68,8 +77,7 @@ static inline void flip_rows(struct image *image) {
 
 static inline uint32_t little_endian_at(const uint8_t *bytes, unsigned size) {
     uint32_t value = 0;
-    for (unsigned index = 0; index < size; index++)
-        value |= (uint32_t)bytes[index] << 8 * index;
+    memcpy(&value, bytes, size);
     return value;
 }
 

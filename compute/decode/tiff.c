@@ -36,7 +36,8 @@ static struct page read_tags(TIFF *tiff) {
         page.photometric = PHOTOMETRIC_RGB;
     page.is_cmyk = page.photometric == PHOTOMETRIC_SEPARATED && page.samples >= 4 &&
                    short_tag(tiff, TIFFTAG_INKSET, INKSET_CMYK) == INKSET_CMYK;
-    page.layout.must_be_copy = page.photometric == PHOTOMETRIC_MINISWHITE;
+    page.layout.must_be_copy =
+        page.photometric == PHOTOMETRIC_MINISWHITE || (page.is_cmyk && page.layout.bits == 8);
     // These are read where libtiff finds them, whatever the tags of the blocks say.
     page.layout.may_be_sparse =
         page.photometric != PHOTOMETRIC_YCBCR && page.layout.compression != COMPRESSION_OJPEG;

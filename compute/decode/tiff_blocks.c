@@ -14,6 +14,7 @@ struct grid {
     uint32_t across, down, count;
     uint32_t samples; // Of one pixel in a block.
     size_t row_bytes;
+    bool has_differences; // libtiff leaves each sample as its difference from the one before.
 };
 
 struct block {
@@ -134,6 +135,17 @@ static void place_row(uint8_t *target, enum sample_type type, uint8_t *source, s
     }
 }
 
+// libtiff undoes the predictor of single samples through memory, which takes as long as inflating.
+static bool take_over_predictor(TIFF *tiff, const struct tiff_layout *layout,
+                                const struct grid *grid) {
+    uint16_t codec = layout->compression, predictor;
+    return grid->samples == 1 && (layout->bits == 8 || layout->bits == 16 || layout->bits == 32) &&
+           (codec == COMPRESSION_LZW || codec == COMPRESSION_DEFLATE ||
+            codec == COMPRESSION_ADOBE_DEFLATE || codec == COMPRESSION_ZSTD) &&
+           TIFFGetField(tiff, TIFFTAG_PREDICTOR, &predictor) && predictor == PREDICTOR_HORIZONTAL &&
+           TIFFSetField(tiff, TIFFTAG_PREDICTOR, PREDICTOR_NONE);
+}
+
 static void fill_area(uint8_t *corner, const struct image *image, size_t row_samples, uint32_t rows,
                       double filler) {
     for (size_t index = 0; index < row_samples; index++)
@@ -158,11 +170,14 @@ static bool read_block(struct tiff_file *file, const struct tiff_layout *layout,
     tmsize_t bytes =
         (tmsize_t)(grid->row_bytes * (grid->is_tiled ? grid->height : block.area.height));
     // Some codecs stop early and say nothing; what the buffer held before must not show.
-    memset(decoded, 0, bytes);
+    if (layout->compression != COMPRESSION_NONE)
+        memset(decoded, 0, bytes);
     tmsize_t read = grid->is_tiled ? TIFFReadEncodedTile(file->tiff, index, decoded, bytes)
                                    : TIFFReadEncodedStrip(file->tiff, index, decoded, bytes);
     if (!check_tiff_file(file, read == bytes))
         return false;
+    for (uint32_t row = 0; grid->has_differences && row < block.area.height; row++)
+        add_up_differences(decoded + row * grid->row_bytes, row_samples, layout->bits / 8);
     for (uint32_t row = 0; scratch && row < block.area.height; row++)
         place_row(target + row * image->y_step, image->type, scratch + row * grid->row_bytes,
                   row_samples, layout);
@@ -173,16 +188,14 @@ bool read_tiff_blocks(struct tiff_file *file, const struct tiff_layout *layout) 
     struct decoding *decoding = file->decoding;
     struct image *image = decoding->image;
     struct grid grid = grid_of(file, layout);
-    if (layout->is_planar) {
-        image->x_step = sample_traits[image->type].size;
-        image->y_step = image->x_step * image->width;
-        image->channel_step = image->y_step * image->height;
-    }
+    if (layout->is_planar)
+        use_planes(image);
     bool is_direct = !grid.is_tiled && layout->bits == 8 * sample_traits[image->type].size;
     if (is_direct && !layout->must_be_copy && is_one_piece(file, layout, &grid))
         return adopt_samples(decoding, TIFFGetStrileOffset(file->tiff, 0),
                              TIFFIsBigEndian(file->tiff));
 
+    grid.has_differences = take_over_predictor(file->tiff, layout, &grid);
     struct buffer scratch = {0};
     bool done = acquire_pixels(decoding) &&
                 (is_direct || pool_acquire(decoding->options->pool, grid.row_bytes * grid.height,

@@ -1,3 +1,5 @@
+#include <math.h>
+
 #include "tests/decode/checks.h"
 
 enum { PLAIN, RUNS_8, RUNS_4, FIELDS, EMBEDDED_JPEG };
@@ -65,6 +67,24 @@ static void narrow_fields_are_scaled_and_wide_ones_kept(void) {
     CU_ASSERT(decodes_to(file, 1, 1, 3, SAMPLE_U16) && SAMPLES_ARE(2, 1, 1023));
 }
 
+static void every_value_of_every_field_is_rounded(void) {
+    for (uint32_t variant = 0; variant < 3 * 8; variant++) {
+        uint32_t top = (2U << variant % 8) - 1, full = variant < 16 ? UINT8_MAX : UINT16_MAX;
+        uint16_t bits = variant < 8 ? 16 : 32;
+        uint32_t blue = full == UINT8_MAX ? 1 << 12 : 0x3ff << 12;
+        struct bytes pixels = {0};
+        double expected[3 * 256] = {0};
+        for (uint32_t value = 0; value <= top; value++) {
+            put_little_endian(&pixels, value << 3 | 1, bits / 8);
+            expected[3 * value] = top == UINT8_MAX ? value : round((double)value * full / top);
+            expected[3 * value + 1] = full;
+        }
+        bitmap((struct header){(int32_t)top + 1, 1, bits, FIELDS, 40, {top << 3, 1, blue}}, pixels);
+        CU_ASSERT(decode(file) && samples_near(expected, 3 * (top + 1), 0));
+        free(pixels.data);
+    }
+}
+
 static void palettes_become_rgb(void) {
     CU_ASSERT(decode(BITMAP("\x80", 2, 1, 1)) && SAMPLES_ARE(COLOR(1), COLOR(0)));
     CU_ASSERT(decode(BITMAP("\xe0", 2, 1, 2)) && SAMPLES_ARE(COLOR(3), COLOR(2)));
@@ -81,6 +101,9 @@ static void runs_repeat_copy_and_jump(void) {
     BITMAP("\3\x12\0\3\x32\x10\0\1", 6, 1, 4, RUNS_4);
     CU_ASSERT(decode(file) &&
               SAMPLES_ARE(COLOR(1), COLOR(2), COLOR(1), COLOR(3), COLOR(2), COLOR(1)));
+    CU_ASSERT(decode(BITMAP("\xff\x12\0\1", 19, 1, 4, RUNS_4)));
+    for (uint32_t x = 0; x < 19; x++)
+        CU_ASSERT(image_sample(&image, x, 0, 0) == 1 + x % 2);
 }
 
 static void damage_is_refused(void) {
@@ -99,6 +122,7 @@ CU_TestInfo tests[] = {
     TEST(whole_bytes_need_no_copy),
     TEST(only_a_mask_declares_alpha),
     TEST(narrow_fields_are_scaled_and_wide_ones_kept),
+    TEST(every_value_of_every_field_is_rounded),
     TEST(palettes_become_rgb),
     TEST(runs_repeat_copy_and_jump),
     TEST(damage_is_refused),

@@ -154,6 +154,10 @@ static void random_layouts_keep_their_samples(void) {
                                 : lowest + floor(span * 0x1p-32 * random_below(UINT32_MAX));
         begin(modes[random_below(COUNT_OF(modes))]);
         put_tags(&page);
+        bool can_predict =
+            page.compression == COMPRESSION_LZW || page.compression == COMPRESSION_ADOBE_DEFLATE;
+        if (can_predict && page.bits % 8 == 0 && page.bits != 24 && random_below(3))
+            TIFFSetField(tiff, TIFFTAG_PREDICTOR, PREDICTOR_HORIZONTAL);
         put_samples(&page, values);
         for (size_t index = 0; page.format == UNSIGNED && 4 % page.bits == 0 && index < count;
              index++)
@@ -177,6 +181,11 @@ static void min_is_white_is_inverted_but_not_its_alpha(void) {
     CU_ASSERT(decode(FINISH(1, 0, 1)) && SAMPLES_ARE(0, 255, 0));
     START(2, 1, 1, 12, UNSIGNED, PHOTOMETRIC_MINISWHITE);
     CU_ASSERT(decode(FINISH(0, 95)) && SAMPLES_ARE(4095, 4000));
+    START(9, 1, 1, 16, SIGNED, PHOTOMETRIC_MINISWHITE);
+    CU_ASSERT(decode(FINISH(0, -1, 300, -32768, 4, 5, 6, 7, 32767)) &&
+              SAMPLES_ARE(-1, 0, -301, 32767, -5, -6, -7, -8, -32768));
+    START(2, 1, 1, 32, REAL, PHOTOMETRIC_MINISWHITE);
+    CU_ASSERT(decode(FINISH(0.25, 1)) && SAMPLES_ARE(0.75, 0));
     START(1, 1, 2, 8, UNSIGNED, PHOTOMETRIC_MINISWHITE);
     put_extras(1, EXTRASAMPLE_UNASSALPHA);
     CU_ASSERT(decode(FINISH(5, 7)) && SAMPLES_ARE(250, 7) && image.has_alpha);
@@ -198,6 +207,11 @@ static void palettes_become_rgb(void) {
     put_nodata("0");
     CU_ASSERT(decode(FINISH(3, 0)) && SAMPLES_ARE(7, 0, 0, 1, 2, 3) && !image.has_nodata);
     CU_ASSERT(survives_small_budgets(file));
+    static const uint16_t map[256] = {0x100, 0x200};
+    START(2, 1, 2, 8, UNSIGNED, PHOTOMETRIC_PALETTE);
+    TIFFSetField(tiff, TIFFTAG_COLORMAP, map, map, map);
+    put_extras(1, EXTRASAMPLE_UNASSALPHA);
+    CU_ASSERT(decode(FINISH(1, 70, 0, 80)) && SAMPLES_ARE(2, 2, 2, 70, 1, 1, 1, 80));
 }
 
 static void inks_become_rgb(void) {
@@ -206,6 +220,23 @@ static void inks_become_rgb(void) {
     CU_ASSERT(decode(FINISH(0, 100, 255, 50, 9)) && SAMPLES_ARE(205, 125, 0, 9) && image.has_alpha);
     START(1, 1, 4, 16, UNSIGNED, PHOTOMETRIC_SEPARATED);
     CU_ASSERT(decode(FINISH(0, 65535, 535, 0)) && SAMPLES_ARE(65535, 0, 65000));
+}
+
+static void every_pair_of_inks_is_rounded(void) {
+    enum { PAIRS = 256 * 256 };
+    static double inks[PAIRS][4], colors[PAIRS][3];
+    for (int pair = 0; pair < PAIRS; pair++) {
+        inks[pair][3] = pair >> 8;
+        for (int color = 0; color < 3; color++) {
+            inks[pair][color] = (pair + 85 * color) % 256;
+            colors[pair][color] = round((255 - inks[pair][color]) * (255 - inks[pair][3]) / 255);
+        }
+    }
+    for (int is_planar = 0; is_planar < 2; is_planar++) {
+        START(256, 256, 4, 8, UNSIGNED, PHOTOMETRIC_SEPARATED, .is_planar = is_planar);
+        put_samples(&only_page, (double *)inks);
+        CU_ASSERT(decode(finish()) && samples_near((double *)colors, 3 * PAIRS, 0));
+    }
 }
 
 static void ycbcr_becomes_rgb_and_is_turned_once(void) {
@@ -373,6 +404,7 @@ CU_TestInfo tests[] = {
     TEST(alpha_is_declared_and_left_as_stored),
     TEST(palettes_become_rgb),
     TEST(inks_become_rgb),
+    TEST(every_pair_of_inks_is_rounded),
     TEST(ycbcr_becomes_rgb_and_is_turned_once),
     TEST(each_page_has_its_own_tags),
     TEST(nodata_is_read),
