@@ -1,16 +1,18 @@
-// Times the decoding of each file named, on one thread. A PNG is also read by plain libpng, in turn
-// with the decoder and into memory that is reused, and the two must agree. With --leave-jpeg, a
-// JPEG is only checked, as it is before a GPU decodes it.
+// Gives the shortest processor time for decoding each file named, on one thread. A PNG is also read
+// by plain libpng, in turn with the decoder and into memory that is reused, and the two must agree.
+// With --alone it is not, and the growth of the process's peak memory is given instead. With
+// --leave-jpeg, a JPEG is only checked, as it is before a GPU decodes it.
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
-#include "compute/base/clock.h"
 #include "compute/decode/decode.h"
 #include "tests/decode/png_files.h"
 
-enum { MIN_RUNS = 15, MAX_RUNS = 2001 };
-static const double SECONDS_PER_FILE = 0.7;
+enum { FEWEST_RUNS = 3 };
+static const double MILLISECONDS_PER_FILE = 300;
 
 static bool load(const char *path, struct bytes *file) {
     FILE *stream = fopen(path, "rb");
@@ -22,60 +24,72 @@ static bool load(const char *path, struct bytes *file) {
     return fclose(stream) == 0;
 }
 
-static int compare_times(const void *a, const void *b) {
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+static double processor_milliseconds(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    return (double)now.tv_sec * 1e3 + (double)now.tv_nsec * 1e-6;
 }
 
-static double median_milliseconds(double *seconds, size_t count) {
-    qsort(seconds, count, sizeof *seconds, compare_times);
-    return 1e3 * seconds[count / 2];
+// getrusage would also count the peak of the program that started this one.
+static double peak_megabytes(void) {
+    struct bytes status = {0};
+    bool is_read = load("/proc/self/status", &status);
+    put_bytes(&status, "", 1);
+    const char *line = is_read ? strstr((char *)status.data, "VmHWM:") : NULL;
+    double kibibytes = line ? strtod(line + strlen("VmHWM:"), NULL) : NAN;
+    free(status.data);
+    return kibibytes * 1024 / 1e6;
 }
 
+// With no `expected`, libpng is left out.
 static bool measure(const char *name, struct bytes file, const struct decode_options *options,
                     struct bytes *expected, struct error *error) {
-    static double ours[MAX_RUNS], theirs[MAX_RUNS];
-    size_t runs = 0;
-    bool is_png = false;
-    for (double end = clock_seconds() + SECONDS_PER_FILE;
-         runs < MIN_RUNS || (runs < MAX_RUNS && clock_seconds() < end); runs++) {
+    double ours = INFINITY, theirs = INFINITY, peak_before = peak_megabytes();
+    double end = processor_milliseconds() + MILLISECONDS_PER_FILE;
+    bool has_peer = false;
+    for (size_t runs = 0; runs < FEWEST_RUNS || processor_milliseconds() < end; runs++) {
         struct image image;
-        double start = clock_seconds();
+        double start = processor_milliseconds();
         if (!decode_image(file.data, file.size, options, &image, error))
             return false;
-        double middle = clock_seconds();
-        is_png = strcmp(image.format, "png") == 0;
-        bool agrees = !is_png || read_with_libpng(file, expected);
-        theirs[runs] = clock_seconds() - middle;
-        ours[runs] = middle - start;
-        agrees = agrees && (!is_png || has_samples(&image, *expected));
+        double middle = processor_milliseconds();
+        has_peer = expected && strcmp(image.format, "png") == 0;
+        bool agrees = !has_peer || read_with_libpng(file, expected);
+        theirs = fmin(theirs, processor_milliseconds() - middle);
+        ours = fmin(ours, middle - start);
+        agrees = agrees && (!has_peer || has_samples(&image, *expected));
         image_release(&image);
         if (!agrees)
             return FAIL(error, ERROR_CORRUPT_IMAGE, "libpng reads something else.");
     }
-    double time = median_milliseconds(ours, runs), peer = median_milliseconds(theirs, runs);
-    printf("%-36s %9zu %9.3f", name, file.size, time);
-    if (is_png)
-        printf(" %9.3f %6.1f", peer, peer / time);
+    printf("%-36s %9zu %9.3f", name, file.size, ours);
+    if (has_peer)
+        printf(" %9.3f %6.1f", theirs, theirs / ours);
+    if (!expected)
+        printf(" %9.1f", peak_megabytes() - peak_before);
     putchar('\n');
     return true;
 }
 
 int main(int count, char **paths) {
     if (count < 2) {
-        fprintf(stderr, "Usage: %s [--leave-jpeg] FILE...\n", paths[0]);
+        fprintf(stderr, "Usage: %s [--alone | --leave-jpeg] FILE...\n", paths[0]);
         return EXIT_FAILURE;
     }
+    bool is_alone = strcmp(paths[1], "--alone") == 0;
     struct decode_options options = {pool_create(&heap_memory, (size_t)4 << 30),
                                      .max_pixels = MAX_PIXELS_CEILING,
                                      .leave_jpeg = strcmp(paths[1], "--leave-jpeg") == 0};
     struct bytes file = {0}, expected = {0};
     struct error error = {0};
-    printf("%-36s %9s %9s %9s %6s\n", "file", "bytes", "ms", "libpng ms", "ratio");
-    for (int index = 1 + options.leave_jpeg; index < count && !error.code; index++) {
+    printf("%-36s %9s %9s %s\n", "file", "bytes", "ms",
+           is_alone ? "  peak MB" : "libpng ms  ratio");
+    for (int index = 1 + (is_alone || options.leave_jpeg); index < count && !error.code; index++) {
         file.size = 0;
         if (!load(paths[index], &file))
             error_set(&error, ERROR_MISSING_IMAGE, "The file cannot be read.");
-        if (error.code || !measure(basename(paths[index]), file, &options, &expected, &error))
+        if (error.code ||
+            !measure(basename(paths[index]), file, &options, is_alone ? NULL : &expected, &error))
             fprintf(stderr, "%s: %s\n", paths[index], error.detail);
     }
     free(file.data);

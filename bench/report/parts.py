@@ -62,7 +62,7 @@ PARTS = {
     ),
     "decode": Part(
         "Decoding",
-        "Medians on one thread, from memory into reused memory.",
+        "Shortest processor times on one thread, from memory into reused memory.",
         lambda tools: [tools.build / "bench_decode", *tools.files()],
     ),
 }

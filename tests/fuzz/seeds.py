@@ -18,9 +18,9 @@ from PIL import Image
 PIXELS = np.random.default_rng(1).integers(0, 256, (5, 7, 4), np.uint8)
 
 
-def saved(mode: str, kind: str, **options: Any) -> bytes:
+def saved(mode: str, kind: str, pixels: Any = PIXELS, **options: Any) -> bytes:
     file = io.BytesIO()
-    Image.fromarray(PIXELS).convert("RGB").convert(mode).save(file, kind, **options)
+    Image.fromarray(pixels).convert("RGB").convert(mode).save(file, kind, **options)
     return file.getvalue()
 
 
@@ -63,6 +63,18 @@ def tiff() -> Iterator[bytes]:
         file = io.BytesIO()
         tifffile.imwrite(file, PIXELS[:3].astype("f2"), metadata=None, **layout)
         yield file.getvalue()
+    file = io.BytesIO()
+    tifffile.imwrite(
+        file,
+        iter([PIXELS[..., 0].astype("u2"), None]),  # The second tile is left out.
+        shape=(5, 20),
+        dtype="u2",
+        tile=(16, 16),
+        compression="zlib",
+        predictor=True,
+        extratags=[(42113, "s", 0, "7", False)],
+    )
+    yield file.getvalue()
 
 
 def jpeg() -> Iterator[bytes]:
@@ -77,6 +89,8 @@ def jpeg_scan() -> Iterator[bytes]:
     for mode in ("L", "RGB"):
         yield saved(mode, "JPEG", quality=100)
         yield saved(mode, "JPEG", optimize=True, subsampling=0, restart_marker_blocks=1)
+        for rows in (0, 1):  # Long enough to be walked in parts.
+            yield saved(mode, "JPEG", np.tile(PIXELS, (12, 9, 1)), restart_marker_rows=rows)
 
 
 def png() -> Iterator[bytes]:
