@@ -21,8 +21,9 @@ MOST_REPEATS = 100
 # A run of many clients drops the requests that are unfinished at its end, so it has several rounds.
 CROWD_SECONDS, CROWD_ROUNDS, LONGEST_CROWD_SECONDS = 0.3, 3, 3
 LONGEST_CHECKED_REPLY = 1 << 18
-# The baseline gets a second try only if its first is within this factor of our time.
+# The baseline's slow requests are repeated only while they are within this factor of our time.
 CLEAR_LEAD = 5
+SLOWEST_LOAD_SECONDS = 1
 # The baseline counts these from the rectangle's corner, and breaks ties as it likes.
 POSITIONS = ("x", "y", "min_locations", "max_locations")
 
@@ -64,7 +65,9 @@ class Subject:
             result = json.loads(bytes(best.reply))["results"][0] if is_short else None
             until = time.perf_counter() + self.seconds
             # The first use of a stored image loads it.
-            is_settled = best.seconds > hopeless and (sent or best.seconds > 10 * self.seconds)
+            is_settled = best.seconds > max(
+                hopeless, self.seconds if sent else SLOWEST_LOAD_SECONDS
+            )
             for _ in range(0 if is_settled else MOST_REPEATS):
                 best = min(best, connection.send(request), key=lambda one: one.seconds)
                 if time.perf_counter() > until or best.seconds > hopeless:
