@@ -7,6 +7,12 @@
 #include "api/parameter.h"
 #include "server/multipart.h"
 
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
+enum { UNCACHED_BYTES = 1 << 20, CACHE_LINE = 64 };
+
 bool body_check_size(const struct body *body, uint64_t size, struct error *error) {
     uint64_t limit = LESSER(body->limit, pool_budget(body->pool));
     return size <= limit ||
@@ -41,20 +47,44 @@ bool body_reserve(struct body *body, uint64_t size, struct error *error) {
     return true;
 }
 
-bool body_append(struct body *body, const char *bytes, size_t size, struct error *error) {
-    if (!body_reserve(body, body->size + size, error))
-        return false;
-    memcpy(body->buffer.data + body->size, bytes, size);
-    body->size += size;
-    return true;
-}
-
 static const char MULTIPART[] = "multipart/form-data", JSON[] = "application/json";
 
-static bool has_type(const char *content_type, const char *type) {
+static bool has_type(const struct body *body, const char *type) {
+    const char *content_type = body->content_type;
     size_t length = strlen(type);
     return content_type && strncasecmp(content_type, type, length) == 0 &&
            strchr("; \t", content_type[length]);
+}
+
+// A long body that a GPU will fetch is written past the cache. Otherwise the processor first reads
+// each line that it is about to overwrite, and drops the sockets' buffers to make room for it.
+static void copy_in(struct body *body, struct slice piece) {
+    uint8_t *to = body->buffer.data + body->size;
+    size_t done = 0;
+#ifdef __SSE2__
+    if (body->is_for_gpu && body->room >= UNCACHED_BYTES) {
+        done = LESSER(round_up(body->size, CACHE_LINE) - body->size, piece.size);
+        memcpy(to, piece.data, done);
+        for (size_t end = piece.size - (piece.size - done) % CACHE_LINE; done < end;
+             done += sizeof(__m128i))
+            _mm_stream_si128((__m128i *)(to + done),
+                             _mm_loadu_si128((const __m128i *)(piece.data + done)));
+        _mm_sfence();
+    }
+#endif
+    memcpy(to + done, piece.data + done, piece.size - done);
+    body->size += piece.size;
+}
+
+bool body_append(struct body *body, struct request *request, struct slice piece,
+                 struct error *error) {
+    if (!body_reserve(body, body->size + piece.size, error))
+        return false;
+    if (has_type(body, MULTIPART) &&
+        !multipart_skim(&body->runs, &request->arena, body->size, piece))
+        return FAIL(error, request->error.code, "%s", request->error.detail);
+    copy_in(body, piece);
+    return true;
 }
 
 // curl labels every body a form unless told otherwise, so the bytes decide: "name=" and then text.
@@ -87,21 +117,20 @@ static bool read_form(struct request *request, struct slice bytes) {
     return !request->error.code;
 }
 
-bool body_is_raw_image(const char *content_type, const struct request *request) {
-    return request_field(request, "width") && !has_type(content_type, MULTIPART) &&
-           !has_type(content_type, JSON);
+bool body_is_raw_image(const struct body *body, const struct request *request) {
+    return request_field(request, "width") && !has_type(body, MULTIPART) && !has_type(body, JSON);
 }
 
-bool body_read(const struct body *body, const char *content_type, struct request *request) {
+bool body_read(const struct body *body, struct request *request) {
     struct slice bytes = {(const char *)body->buffer.data, body->size};
     if (!bytes.size)
         return true;
-    if (has_type(content_type, MULTIPART))
-        return multipart_read(request, content_type, bytes);
-    if (has_type(content_type, JSON))
+    if (has_type(body, MULTIPART))
+        return multipart_read(request, body->content_type, bytes, body->runs);
+    if (has_type(body, JSON))
         return request_add_json(request, bytes);
-    if (has_type(content_type, "application/x-www-form-urlencoded") &&
-        !body_is_raw_image(content_type, request) && is_form(bytes))
+    if (has_type(body, "application/x-www-form-urlencoded") && !body_is_raw_image(body, request) &&
+        is_form(bytes))
         return read_form(request, bytes);
     return request_add_part(request, ROLE_IMAGE, (struct slice){"", 0}, bytes, false);
 }

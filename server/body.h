@@ -4,12 +4,15 @@
 
 #include "api/request.h"
 
-// Set the first two members and zero the rest. The owner releases `buffer`.
+// Set the first four members and zero the rest. The owner releases `buffer`.
 struct body {
     struct pool *pool;
     uint64_t limit;
+    bool is_for_gpu;
+    const char *content_type; // In the request's arena, or NULL.
     struct buffer buffer;
     size_t size, room;
+    struct list runs; // For multipart_read, in the request's arena.
 };
 
 // Whether a body of this size could ever be taken.
@@ -21,12 +24,13 @@ size_t body_room_for(const struct body *body, size_t size);
 // Makes room for a body of this size in all.
 bool body_reserve(struct body *body, uint64_t size, struct error *error);
 
-bool body_append(struct body *body, const char *bytes, size_t size, struct error *error);
+bool body_append(struct body *body, struct request *request, struct slice piece,
+                 struct error *error);
 
 // Whether the body is one raw image, going by the request's fields so far.
-bool body_is_raw_image(const char *content_type, const struct request *request);
+bool body_is_raw_image(const struct body *body, const struct request *request);
 
-// Adds the body's images and parameters to the request. `content_type` may be NULL.
-bool body_read(const struct body *body, const char *content_type, struct request *request);
+// Adds the body's images and parameters to the request.
+bool body_read(const struct body *body, struct request *request);
 
 #endif

@@ -15,7 +15,8 @@ struct call *call_create(struct service *service, const struct endpoint *endpoin
     struct call *call = malloc(sizeof *call);
     if (!call)
         return NULL;
-    *call = (struct call){.body = {service->pool, .limit = service->settings->max_body},
+    *call = (struct call){.body = {service->pool, service->settings->max_body,
+                                   .is_for_gpu = service->devices.list[0]->device_pool},
                           .service = service,
                           .answered = answered,
                           .owner = owner,
@@ -156,7 +157,7 @@ static void await_turn(struct call *call, void (*step)(struct call *call), bool 
 
 // Raw rows with no gaps are measured where they lie.
 static bool is_plain_raw(const struct call *call) {
-    return body_is_raw_image(call->content_type, &call->request) &&
+    return body_is_raw_image(&call->body, &call->request) &&
            !request_field(&call->request, "stride");
 }
 
@@ -190,8 +191,8 @@ static void read_body(struct call *call) {
     struct request *request = &call->request;
     pool_begin_work(service->pool, call->body.buffer.capacity,
                     call->turn.gate ? service->patience : 0);
-    bool is_valid = !call->flow.is_stopped && body_read(&call->body, call->content_type, request) &&
-                    request_resolve(request);
+    bool is_valid =
+        !call->flow.is_stopped && body_read(&call->body, request) && request_resolve(request);
     pool_end_work();
     if (!is_valid) {
         pipeline_refuse(call);

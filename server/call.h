@@ -15,7 +15,6 @@ struct call {
     // The owner fills these before it starts the call.
     struct request request;
     struct body body;
-    const char *content_type; // In the request's arena, or NULL.
     struct ticket body_ticket;
     bool is_async;
     // For a call about one id, which has no endpoint. It runs on a thread of the store.

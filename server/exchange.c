@@ -134,7 +134,7 @@ static bool open_call(struct exchange *exchange, const struct endpoint *endpoint
         return fail_no_memory(error);
     struct request *request = &call->request;
     const char *type = header(exchange->connection, "Content-Type");
-    call->content_type = type ? copy_trimmed(&request->arena, type, strlen(type)) : NULL;
+    call->body.content_type = type ? copy_trimmed(&request->arena, type, strlen(type)) : NULL;
     call->is_async = endpoint && !endpoint->stores && headers_prefer_async(exchange->connection);
     if ((call->serve = exchange->route->serve)) {
         const char *id = path + strlen(exchange->route->path);
@@ -238,7 +238,7 @@ static enum MHD_Result receive(struct exchange *exchange, const char *bytes, siz
     uint64_t received = exchange->summary.received += size;
     exchange->client.bytes = received;
     if (call && !exchange->error.code && make_room(exchange, received) &&
-        body_append(&call->body, bytes, size, &exchange->error))
+        body_append(&call->body, &call->request, (struct slice){bytes, size}, &exchange->error))
         return MHD_YES;
     if (call)
         call_drop_body(call);

@@ -3,6 +3,8 @@
 #include <ctype.h>
 #include <string.h>
 
+enum { SHORTEST_RUN = 8 << 10 };
+
 static struct slice between(const char *start, const char *end) {
     return (struct slice){start, (size_t)(end - start)};
 }
@@ -102,15 +104,69 @@ static bool add_part(struct request *request, struct slice part, size_t number) 
     return request_add_field(request, name, is_picture ? (struct slice){"(a file)", 8} : part);
 }
 
+// Bytes of a body in which no line begins with two dashes.
+struct run {
+    size_t start, end;
+};
+
+struct search {
+    struct slice body, delimiter;
+    const struct run *runs;
+    size_t run_count; // Of those that are not yet behind.
+};
+
+SHARED bool scan_for_dashed_line(struct slice piece) {
+    uint8_t found = 0;
+    for (size_t index = 0; index < piece.size - 2; index++)
+        found |= (piece.data[index] == '\n') & (piece.data[index + 1] == '-') &
+                 (piece.data[index + 2] == '-');
+    return found;
+}
+
+#ifdef __x86_64__
+__attribute__((target("avx2"))) static bool scan_with_avx2(struct slice piece) {
+    return scan_for_dashed_line(piece);
+}
+#endif
+
+static bool has_dashed_line(struct slice piece) {
+#ifdef __x86_64__
+    if (__builtin_cpu_supports("avx2"))
+        return scan_with_avx2(piece);
+#endif
+    return scan_for_dashed_line(piece);
+}
+
+bool multipart_skim(struct list *runs, struct arena *arena, size_t offset, struct slice piece) {
+    if (piece.size < SHORTEST_RUN || has_dashed_line(piece))
+        return true;
+    struct run *run = LIST_PUSH(runs, arena, struct run);
+    if (run)
+        *run = (struct run){offset, offset + piece.size};
+    return run;
+}
+
+// As memmem, but it leaves out the inside of the runs. `from` never goes back.
+static const char *find_text(struct search *search, const char *from) {
+    struct slice body = search->body, text = search->delimiter;
+    for (;; search->runs++, search->run_count--) {
+        const char *stop =
+            body.data + (search->run_count ? search->runs->start + text.size : body.size);
+        const char *found =
+            from < stop ? memmem(from, (size_t)(stop - from), text.data, text.size) : NULL;
+        if (found || !search->run_count)
+            return found;
+        from = GREATER(from, body.data + search->runs->end - 1);
+    }
+}
+
 // Finds "--boundary" at the start of a line, from `from` on, and followed by "--" or by the line's
 // end. Returns where it starts, and sets `after` to the next line, or to NULL if this is the last.
-static const char *find_delimiter(struct slice body, const char *from, struct slice delimiter,
-                                  const char **after) {
-    const char *end = body.data + body.size, *found;
-    for (; (found = memmem(from, (size_t)(end - from), delimiter.data, delimiter.size));
-         from = found + 1) {
-        const char *next = found + delimiter.size;
-        if (found > body.data && found[-1] != '\n')
+static const char *find_delimiter(struct search *search, const char *from, const char **after) {
+    const char *end = search->body.data + search->body.size, *found;
+    for (; (found = find_text(search, from)); from = found + 1) {
+        const char *next = found + search->delimiter.size;
+        if (found > search->body.data && found[-1] != '\n')
             continue;
         *after = NULL;
         if (end - next >= 2 && next[0] == '-' && next[1] == '-')
@@ -125,7 +181,8 @@ static const char *find_delimiter(struct slice body, const char *from, struct sl
     return NULL;
 }
 
-bool multipart_read(struct request *request, const char *content_type, struct slice body) {
+bool multipart_read(struct request *request, const char *content_type, struct slice body,
+                    struct list runs) {
     char room[MAX_HEADER_BYTES + 2] = "--";
     struct slice type = {content_type, strlen(content_type)};
     struct slice delimiter = {room, header_parameter(type, "boundary", room + 2).size + 2};
@@ -133,14 +190,15 @@ bool multipart_read(struct request *request, const char *content_type, struct sl
         return FAIL(&request->error, ERROR_MALFORMED_REQUEST,
                     "The Content-Type multipart/form-data has no usable boundary. Let the HTTP "
                     "client set that header itself.");
+    struct search search = {body, delimiter, runs.items, runs.count};
     const char *start;
-    if (!find_delimiter(body, body.data, delimiter, &start))
+    if (!find_delimiter(&search, body.data, &start))
         return FAIL(&request->error, ERROR_MALFORMED_REQUEST,
                     "The body does not contain the boundary that its Content-Type names.");
     // An image may end in a carriage return, so the first line says whether breaks have one.
     bool has_returns = start && start[-2] == '\r';
     for (size_t number = 1; start; number++) {
-        const char *next, *end = find_delimiter(body, start, delimiter, &next);
+        const char *next, *end = find_delimiter(&search, start, &next);
         if (!end)
             return FAIL(&request->error, ERROR_MALFORMED_REQUEST,
                         "The multipart body ends inside part %zu, with no closing boundary. The "

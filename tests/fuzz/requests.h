@@ -15,8 +15,8 @@ static inline void open_small_request(struct request *request, const struct endp
 // must fail exactly when it leaves an error.
 static inline void finish_request(struct request *request, const char *content_type,
                                   const uint8_t *data, size_t size) {
-    struct body body = {.buffer.data = (uint8_t *)data, .size = size};
-    bool is_valid = body_read(&body, content_type, request) && request_resolve(request);
+    struct body body = {.content_type = content_type, .buffer.data = (uint8_t *)data, .size = size};
+    bool is_valid = body_read(&body, request) && request_resolve(request);
     REQUIRE(is_valid == !request->error.code);
     for (enum role role = 0; is_valid && role < ROLE_COUNT; role++)
         for (size_t index = 0; index < request->parts[role].count; index++) {
