@@ -78,7 +78,7 @@ def measure(program: str, path: Path) -> str:
     theirs = subprocess.check_output([sys.executable, "-c", code], env=os.environ | KEEP_MEMORY)
     our_time, our_peak, their_time, their_peak = map(float, [*ours, *theirs.decode().split()])
     return (
-        f"{our_time:.3f} | {their_time:.2f} | {their_time / max(our_time, 1e-3):.2f} "
+        f"{our_time:.3f} | {their_time:.3f} | {their_time / max(our_time, 1e-3):.2f} "
         f"| {our_peak:.0f} | {their_peak:.0f}"
     )
 

@@ -116,6 +116,11 @@ def bmp_565(rgb: Pixels) -> bytes:
     return bmp(rgb, 16, 3, struct.pack("<3I", 0xF800, 0x7E0, 0x1F), pixels)
 
 
+def bmp_fields(rgb: Pixels) -> bytes:
+    pixels = cv2.cvtColor(rgb, cv2.COLOR_RGB2RGBA).tobytes()
+    return bmp(rgb, 32, 3, struct.pack("<3I", 0xFF, 0xFF00, 0xFF0000), pixels)
+
+
 def bmp_runs(rgb: Pixels) -> bytes:
     """Runs of 8 pixels, and an end mark after each row."""
     indexes = grey(rgb)[:, ::8]
@@ -150,6 +155,7 @@ WRITERS: dict[str, Writer] = {
     "tiff-deflate": tiff(same, **DEFLATE),
     "tiff-jpeg": pillow("TIFF", "YCbCr", compression="jpeg"),
     "tiff-fax": pillow("TIFF", "1", compression="group4"),
+    "tiff-1-bit": pillow("TIFF", "1"),
     "tiff-palette": pillow("TIFF", "P"),
     "tiff-cmyk": pillow("TIFF", "CMYK"),
     "tiff-ycbcr": pillow("TIFF", "YCbCr"),
@@ -170,6 +176,7 @@ WRITERS: dict[str, Writer] = {
     "bmp-palette": pillow("BMP", "P"),
     "bmp-1-bit": pillow("BMP", "1"),
     "bmp-565": bmp_565,
+    "bmp-fields": bmp_fields,
     "bmp-runs": bmp_runs,
     "pnm": pillow("PPM"),
     "pnm-16": opencv(".ppm", rgb_16),

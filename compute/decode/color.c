@@ -2,7 +2,16 @@
 
 #include <string.h>
 
-#include "compute/decode/convert.h"
+SHARED uint32_t load_unsigned(enum sample_type type, const uint8_t *samples, size_t index) {
+    return type == SAMPLE_U8 ? samples[index] : ((const uint16_t *)samples)[index];
+}
+
+SHARED void store_unsigned(enum sample_type type, uint8_t *samples, size_t index, uint32_t value) {
+    if (type == SAMPLE_U8)
+        samples[index] = (uint8_t)value;
+    else
+        ((uint16_t *)samples)[index] = (uint16_t)value;
+}
 
 // Moves the image to `stored`, which the caller releases, and makes room for `made` channels in the
 // place of its first `replaced`. The other channels are copied.
@@ -76,10 +85,9 @@ bool add_alpha_by_key(struct decoding *decoding, const uint16_t *key) {
     return done;
 }
 
-// R = (full - C)(full - K) / full, rounded.
-static void mix_inks(const struct image *stored, const struct image *image, uint32_t full,
-                     bool inverted) {
-    enum sample_type type = image->type;
+// R = (full - C)(full - K) / full, rounded. `type` and `full` are constants in the common case.
+SHARED void mix_inks(const struct image *stored, const struct image *image, enum sample_type type,
+                     uint32_t full, bool inverted) {
     uint32_t flip = inverted ? 0 : full, width = image->width;
     ptrdiff_t source_step = stored->x_step, ink_step = stored->channel_step;
     ptrdiff_t target_step = image->x_step;
@@ -114,8 +122,10 @@ bool cmyk_to_rgb(struct decoding *decoding, uint32_t full, bool inverted) {
         return true;
     }
     bool done = replace_channels(decoding, 4, 3, image->type, &stored);
-    if (done)
-        mix_inks(&stored, image, full, inverted);
+    if (done && full == UINT8_MAX)
+        mix_inks(&stored, image, SAMPLE_U8, UINT8_MAX, inverted);
+    else if (done)
+        mix_inks(&stored, image, image->type, full, inverted);
     image_release(&stored);
     return done;
 }

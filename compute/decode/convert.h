@@ -18,18 +18,6 @@ void widen_halves(float *target, const uint8_t *source, size_t count, bool big_e
 void unpack_bits(uint8_t *target, enum sample_type type, const uint8_t *source, size_t count,
                  unsigned bits, unsigned scale);
 
-// The type is u8 or u16.
-SHARED uint32_t load_unsigned(enum sample_type type, const uint8_t *samples, size_t index) {
-    return type == SAMPLE_U8 ? samples[index] : ((const uint16_t *)samples)[index];
-}
-
-SHARED void store_unsigned(enum sample_type type, uint8_t *samples, size_t index, uint32_t value) {
-    if (type == SAMPLE_U8)
-        samples[index] = (uint8_t)value;
-    else
-        ((uint16_t *)samples)[index] = (uint16_t)value;
-}
-
 // The scale that takes grey of 1, 2 or 4 bits to 0..255, and 1 for any other depth.
 static inline unsigned grey_scale(unsigned bits) {
     return bits == 1 || bits == 2 || bits == 4 ? UINT8_MAX / ((1U << bits) - 1) : 1;

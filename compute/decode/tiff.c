@@ -38,7 +38,7 @@ static struct page read_tags(TIFF *tiff) {
                    short_tag(tiff, TIFFTAG_INKSET, INKSET_CMYK) == INKSET_CMYK;
     page.layout.must_be_copy =
         page.photometric == PHOTOMETRIC_MINISWHITE || (page.is_cmyk && page.layout.bits == 8);
-    // These are read where libtiff finds them, whatever the tags of the blocks say.
+    // libtiff alone finds the blocks of YCbCr and old-style JPEG pages, and knows of no gaps.
     page.layout.may_be_sparse =
         page.photometric != PHOTOMETRIC_YCBCR && page.layout.compression != COMPRESSION_OJPEG;
     bool is_scaled =
