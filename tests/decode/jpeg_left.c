@@ -94,7 +94,7 @@ static bool decode_with_libjpeg(struct lane *lane, const struct jpeg_task *tasks
 static void check_planes(struct lane *lane, struct rectangle region) {
     struct image exact;
     CU_ASSERT_FATAL(decode_image(file.data, file.size, &options, &exact, &error));
-    struct batch batch = {lane, .visitors = {lane, &lane->host}};
+    struct batch batch = {lane, .visitors = {.lane = lane, .arena = &lane->host}};
     uint32_t channels = image.channels;
     struct plane planes[3][2];
     for (uint32_t channel = 0; channel < channels; channel++)
