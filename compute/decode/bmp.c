@@ -216,14 +216,28 @@ static void read_fields(const struct decoding *decoding, const struct header *he
         }
 }
 
+// Whole bytes in these orders need no copy.
+static const struct byte_order {
+    uint32_t masks[4];
+    int first, step;
+    bool blue_first;
+} byte_orders[] = {
+    {{0xff0000, 0xff00, 0xff, 0xff000000}, 0, 1, true},
+    {{0xff, 0xff00, 0xff0000, 0xff000000}, 0, 1, false},
+    {{0xff000000, 0xff0000, 0xff00, 0xff}, 3, -1, false},
+};
+
 static bool read_direct(struct decoding *decoding, const struct header *header) {
     struct image *image = decoding->image;
-    static const uint32_t whole_bytes[] = {0xff0000, 0xff00, 0xff, 0xff000000};
-    if (memcmp(header->masks, whole_bytes, image->channels * sizeof(uint32_t)) == 0) {
-        image->origin = decoding->bytes + header->pixels_at;
+    for (size_t index = 0; index < COUNT_OF(byte_orders); index++) {
+        const struct byte_order *order = &byte_orders[index];
+        if (memcmp(header->masks, order->masks, image->channels * sizeof(uint32_t)) != 0)
+            continue;
+        image->origin = decoding->bytes + header->pixels_at + order->first;
+        image->channel_step = order->step;
         image->x_step = header->bits / 8;
         image->y_step = (ptrdiff_t)header->stride;
-        image->blue_first = true;
+        image->blue_first = order->blue_first;
         return true;
     }
     if (!acquire_pixels(decoding))

@@ -55,7 +55,9 @@ static void only_a_mask_declares_alpha(void) {
     BITMAP("\3\2\1\4", 1, 1, 32, FIELDS, 124, {0xff0000, 0xff00, 0xff, 0xff000000});
     CU_ASSERT(decode(file) && SAMPLES_ARE(1, 2, 3, 4) && image.has_alpha);
     BITMAP("\4\3\2\1", 1, 1, 32, FIELDS, 108, {0xff000000, 0xff0000, 0xff00, 0xff});
-    CU_ASSERT(decode(file) && SAMPLES_ARE(1, 2, 3, 4) && image.has_alpha);
+    CU_ASSERT(decode(file) && SAMPLES_ARE(1, 2, 3, 4) && image.has_alpha && !image.storage.data);
+    BITMAP("\1\2\3\4", 1, 1, 32, FIELDS, 40, {0xff, 0xff00, 0xff0000});
+    CU_ASSERT(decode(file) && SAMPLES_ARE(1, 2, 3) && !image.has_alpha && !image.storage.data);
 }
 
 static void narrow_fields_are_scaled_and_wide_ones_kept(void) {

@@ -2,6 +2,7 @@
 
 import io
 import json
+import struct
 
 import numpy as np
 import pytest
@@ -102,6 +103,16 @@ def test_file_from_pillow(daemon, rng, kind, mode, options):
     image = check_samples(daemon, file, as_pillow_reads(file), tolerance=int(is_jpeg))
     assert image["format"] == {"PPM": "pnm"}.get(kind, kind.lower())
     daemon.post("stats", file[: len(file) // 2]).check_error("corrupt_image", "cut off")
+
+
+@pytest.mark.parametrize("places", [(2, 1, 0), (0, 1, 2), (3, 2, 1), (1, 3, 0)], ids=str)
+def test_bmp_with_its_bytes_in_any_order(daemon, rng, places):
+    stored = rng.integers(0, 256, (150, 301, 4), np.uint8)
+    header = struct.pack("<8xIIiiHHI20x", 66, 40, 301, 150, 1, 32, 3)
+    masks = struct.pack("<3I", *(0xFF << 8 * place for place in places))
+    file, expected = b"BM" + header + masks + stored.tobytes(), stored[::-1, :, list(places)]
+    check_samples(daemon, file, expected)
+    check_samples(daemon, file, expected, color="gray")
 
 
 @pytest.mark.parametrize("dtype", ["u1", "i1", ">u2", "<i2", "<u4", ">i4", ">f4", "<f8", "f2", "?"])
