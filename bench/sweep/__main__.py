@@ -83,13 +83,18 @@ def report(timings: dict[Case, Timing], findings: list[Finding], shows_all: bool
     for check, limit in LIMITS.items():
         ranked = [finding for finding in findings if finding.check == check]
         flagged = sum(finding.is_flagged for finding in ranked)
+        unexplained = [finding for finding in ranked if not finding.reason]
         lines = [
             f"{cells(one.case, timings[one.case])} {one.ratio:.2f} | {one.against} |"
-            for one in ranked[: None if shows_all else flagged + SHOWN_UNFLAGGED]
+            for one in (ranked if shows_all else unexplained[: flagged + SHOWN_UNFLAGGED])
         ]
         if lines:
-            title = f"{check.capitalize()}: {flagged} of {len(ranked)} over {limit}"
+            title = f"{check.capitalize()}: {flagged} of {len(ranked)} over {limit}, unexplained"
             print_table(title, "Ratio | Against", lines)
+        for reason in dict.fromkeys(finding.reason for finding in ranked if finding.reason):
+            worst, *others = (finding for finding in ranked if finding.reason == reason)
+            print(f"\n{1 + len(others)} are over because {reason}: at worst {worst.case}, ", end="")
+            print(f"by {worst.ratio:.1f}.")
 
 
 def as_json(timings: dict[Case, Timing], findings: list[Finding]) -> dict[str, Any]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from bench.sweep.cases import MATCHES, Case, Shape
+from bench.sweep.reasons import find_reason
 from bench.sweep.timing import Timing
 
 # What a ratio may be, by the name of its check.
@@ -24,10 +25,11 @@ class Finding:
     case: Case
     ratio: float
     against: str
+    reason: str = ""  # Why it may be over its limit.
 
     @property
     def is_flagged(self) -> bool:
-        return self.ratio > LIMITS[self.check]
+        return self.ratio > LIMITS[self.check] and not self.reason
 
 
 def differ_only_in(axis: str, cases: Iterable[Case]) -> list[list[Case]]:
@@ -58,9 +60,11 @@ def against_neighbours(timings: dict[Case, Timing]) -> Iterator[Finding]:
         for family in differ_only_in(axis, costs):
             for case in family:
                 if others := [costs[other] for other in family if are_neighbours(case, other)]:
-                    ratio = costs[case] / statistics.median(others)
-                    found[case].append(Finding("neighbours", case, ratio, axis))
-    return (max(findings, key=lambda one: one.ratio) for findings in found.values())
+                    ratio, timing = costs[case] / statistics.median(others), timings[case]
+                    excess = timing.seconds * (1 - LIMITS["neighbours"] / ratio)
+                    reason = find_reason(case, timing, axis, excess) if excess > 0 else ""
+                    found[case].append(Finding("neighbours", case, ratio, axis, reason))
+    return (max(each, key=lambda one: (one.is_flagged, one.ratio)) for each in found.values())
 
 
 def ladders(cases: Iterable[Case]) -> list[list[Case]]:
@@ -98,6 +102,6 @@ def against_baseline(timings: dict[Case, Timing]) -> Iterator[Finding]:
 
 
 def find(timings: dict[Case, Timing]) -> list[Finding]:
-    """The worst first."""
+    """The flagged first, and among them the worst."""
     findings = [*against_neighbours(timings), *growth(timings), *against_baseline(timings)]
-    return sorted(findings, key=lambda finding: -finding.ratio)
+    return sorted(findings, key=lambda finding: (not finding.is_flagged, -finding.ratio))

@@ -31,7 +31,8 @@ POSITIONS = ("x", "y", "min_locations", "max_locations")
 @dataclass
 class Timing:
     seconds: float  # The shortest of one client, or the time between the replies to many.
-    bytes: int  # Of the samples and the reply.
+    bytes: int  # Of the samples.
+    numbers: int  # In the reply.
     stages: dict[str, float] = field(default_factory=dict)
     baseline_seconds: float | None = None
     peak_bytes: int | None = None  # Resident, beyond the idle daemon's.
@@ -60,9 +61,9 @@ class Subject:
         request = sent or self.store.request(case)
         with Connection(self.server) as connection:
             best = connection.send(request)
-            size = len(best.reply)
-            is_short = size <= LONGEST_CHECKED_REPLY
-            result = json.loads(bytes(best.reply))["results"][0] if is_short else None
+            reply = bytes(best.reply)
+            is_short = len(reply) <= LONGEST_CHECKED_REPLY
+            result = json.loads(reply)["results"][0] if is_short else None
             until = time.perf_counter() + self.seconds
             # The first use of a stored image loads it.
             is_settled = best.seconds > max(
@@ -72,7 +73,7 @@ class Subject:
                 best = min(best, connection.send(request), key=lambda one: one.seconds)
                 if time.perf_counter() > until or best.seconds > hopeless:
                     break
-        timing = Timing(best.seconds, measured_bytes(case) + size, best.stages)
+        timing = Timing(best.seconds, measured_bytes(case), reply.count(b","), best.stages)
         if case.clients > 1:
             round_seconds = best.seconds * max(case.clients / CORES, 1)
             seconds = min(max(CROWD_SECONDS, CROWD_ROUNDS * round_seconds), LONGEST_CROWD_SECONDS)
@@ -80,7 +81,7 @@ class Subject:
                 # The daemon takes a buffer for each client.
                 run_wrk(self.wrk, self.server, request, case.clients, CROWD_SECONDS)
             speed = run_wrk(self.wrk, self.server, request, case.clients, seconds)
-            timing = Timing(1 / speed.per_second if speed.per_second else seconds, timing.bytes)
+            timing.seconds, timing.stages = 1 / (speed.per_second or 1 / seconds), {}
         return timing, result
 
 
