@@ -68,10 +68,6 @@ cJSON *json_array(struct writer *writer, cJSON *parent, const char *key) {
     return add(writer, parent, key, cJSON_CreateArray());
 }
 
-char *print_quantity(char *text, struct quantity value) {
-    return value.is_real ? print_real(text, value.real) : print_integer(text, value.integer);
-}
-
 void json_quantity(struct writer *writer, cJSON *parent, const char *key, struct quantity value) {
     char text[NUMBER_BYTES + 1];
     *print_quantity(text, value) = '\0';

@@ -63,7 +63,10 @@ void json_string(struct writer *writer, cJSON *parent, const char *key, const ch
 void json_long_array(struct writer *writer, cJSON *parent, const char *key, size_t count,
                      char *(*print)(char *text, size_t index, void *context), void *context);
 
-char *print_quantity(char *text, struct quantity value);
+// Inline, as copying a quantity that has just been made stalls the processor.
+static inline char *print_quantity(char *text, struct quantity value) {
+    return value.is_real ? print_real(text, value.real) : print_integer(text, value.integer);
+}
 
 // Prints and frees `root`. The text is empty if the writer has failed.
 struct text json_finish(struct writer *writer, cJSON *root);

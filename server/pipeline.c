@@ -8,13 +8,13 @@
 enum { PASS_EFFORT = 1024 };
 // What a listed number takes, from the result to the printed reply.
 enum { NUMBER_EFFORT = 500000, LISTED_NUMBER_BYTES = 16 };
-enum { MAX_IMAGES_AHEAD = 2 * MAX_BATCH_IMAGES };
+enum { MAX_IMAGES_AHEAD = 4 * MAX_BATCH_IMAGES, LIGHT_BYTES = 64 << 10 };
 
 struct passage {
     struct job job;
     struct pipeline *pipeline;
     struct errand errand;
-    struct passage *next; // In the list of those to decode again.
+    struct passage *next; // In a list of those to decode.
     size_t bytes;         // Of its pixels, once they are counted.
     double finished_at;
 };
@@ -44,40 +44,61 @@ void pipeline_refuse(struct call *call) {
                 (struct timing){.decode = clock_seconds() - begun_at(call)});
 }
 
-static void decode_passage(void *context, size_t unused);
+static void decode_passages(void *context, size_t unused);
 
-static bool has_room_ahead(const struct pipeline *pipeline) {
+static struct part *part_of(const struct passage *passage) {
+    const struct pipeline *pipeline = passage->pipeline;
+    return request_part(&pipeline->call->request, ROLE_IMAGE,
+                        (size_t)(passage - pipeline->passages));
+}
+
+// Such an image is ready sooner than a thread can be woken, so one thread goes from each to the
+// next.
+static bool is_light(const struct passage *passage) {
+    const struct request *request = &passage->pipeline->call->request;
+    const struct part *part = part_of(passage);
+    return part->is_id || (request->decoding.raw.width && !request->endpoint->stores &&
+                           !part->is_base64 && part->bytes.size <= LIGHT_BYTES);
+}
+
+static bool has_room_for(const struct pipeline *pipeline, const struct passage *passage) {
     const struct service *service = pipeline->call->service;
     if (!pipeline->decoding && !pipeline->decoded)
         return true;
-    return pipeline->decoding < pipeline->decoder_limit && pipeline->decoded < MAX_IMAGES_AHEAD &&
+    size_t decoders =
+        is_light(passage) ? LESSER(pipeline->decoder_limit, 1) : pipeline->decoder_limit;
+    return pipeline->decoding < decoders && pipeline->decoded < MAX_IMAGES_AHEAD &&
            pipeline->decoded_bytes < scheduler_window(service->scheduler) &&
            pool_has_headroom(service->pool, 0);
 }
 
-// Hands out more images to decode, and unlocks the pipeline. After this, the call lasts only as
-// long as the caller's own image is unfinished.
-static void launch_and_unlock(struct pipeline *pipeline) {
-    struct thread_pool *decoders = pipeline->call->service->decoders;
-    struct passage *launched = NULL, **end = &launched;
-    while ((pipeline->postponed || pipeline->launched < pipeline->count) &&
-           has_room_ahead(pipeline)) {
-        struct passage *passage = pipeline->postponed;
-        if (passage)
+// Takes the images that may be decoded now, as a list. The lock is held, once any has been taken.
+static struct passage *take_next(struct pipeline *pipeline) {
+    struct passage *taken = NULL, **end = &taken;
+    while (pipeline->postponed || pipeline->launched < pipeline->count) {
+        struct passage *passage =
+            pipeline->postponed ? pipeline->postponed : &pipeline->passages[pipeline->launched];
+        passage->pipeline = pipeline;
+        if (!has_room_for(pipeline, passage))
+            break;
+        if (pipeline->postponed)
             pipeline->postponed = passage->next;
         else
-            passage = &pipeline->passages[pipeline->launched++];
+            pipeline->launched++;
         pipeline->decoding++;
-        passage->pipeline = pipeline;
         passage->next = NULL;
         *end = passage;
         end = &passage->next;
     }
-    pthread_mutex_unlock(&pipeline->lock);
-    for (struct passage *next; launched; launched = next) {
-        next = launched->next;
-        launched->errand = (struct errand){decode_passage, launched, .count = 1};
-        thread_pool_submit(decoders, &launched->errand);
+    return taken;
+}
+
+// After this, the call lasts only as long as the caller has an unfinished image of its own.
+static void launch(struct passage *list) {
+    for (struct passage *next; list; list = next) {
+        next = list->next;
+        list->errand = (struct errand){decode_passages, list, .count = 1};
+        thread_pool_submit(list->pipeline->call->service->decoders, &list->errand);
     }
 }
 
@@ -119,9 +140,8 @@ static void write_entry(struct job *job) {
     struct passage *passage = (struct passage *)job;
     struct pipeline *pipeline = passage->pipeline;
     struct call *call = pipeline->call;
-    size_t index = (size_t)(passage - pipeline->passages);
-    struct part *part = request_part(&call->request, ROLE_IMAGE, index);
-    struct entry *entry = &pipeline->entries[index];
+    struct part *part = part_of(passage);
+    struct entry *entry = &pipeline->entries[passage - pipeline->passages];
     // The server's own trouble is no fact about one image, so it fails the request. But images that
     // have been stored stay so.
     if (problem_is_servers(job->item.error.code) && !call->request.endpoint->stores)
@@ -138,7 +158,11 @@ static void write_entry(struct job *job) {
     pthread_mutex_lock(&pipeline->lock);
     pipeline->decoded--;
     pipeline->decoded_bytes -= passage->bytes;
-    launch_and_unlock(pipeline);
+    // It waits for room for a batch, or it would wake a thread for each image that leaves.
+    bool has_room = pipeline->decoded <= MAX_IMAGES_AHEAD - MAX_BATCH_IMAGES;
+    struct passage *taken = has_room ? take_next(pipeline) : NULL;
+    pthread_mutex_unlock(&pipeline->lock);
+    launch(taken);
     if (!--pipeline->unfinished)
         join(pipeline, passage);
 }
@@ -166,10 +190,9 @@ static double effort_for(const struct request *request, const struct image *imag
 }
 
 // Returns false if the image is to be decoded again. That is when it found no memory while others
-// of the call held some, and from then on they are decoded one at a time.
+// of the call held some, and from then on they are decoded one at a time. The lock is held.
 static bool count_decoded(struct passage *passage, struct part *part) {
     struct pipeline *pipeline = passage->pipeline;
-    pthread_mutex_lock(&pipeline->lock);
     pipeline->decoding--;
     bool is_postponed = part->error.code == ERROR_OVERLOADED &&
                         (pipeline->decoding || pipeline->decoded || pipeline->decoder_limit > 1) &&
@@ -186,7 +209,6 @@ static bool count_decoded(struct passage *passage, struct part *part) {
             part->record && !part->is_id ? image_bytes(&part->image) : part_held_bytes(part);
         pipeline->decoded_bytes += passage->bytes;
     }
-    launch_and_unlock(pipeline);
     return !is_postponed;
 }
 
@@ -197,12 +219,6 @@ static void settle(struct passage *passage, const struct part *part) {
     job->item.image = part->error.code ? NULL : &part->image;
     job->queued_at = job->started_at = clock_seconds();
     write_entry(job);
-}
-
-static struct part *part_of(const struct passage *passage) {
-    const struct pipeline *pipeline = passage->pipeline;
-    return request_part(&pipeline->call->request, ROLE_IMAGE,
-                        (size_t)(passage - pipeline->passages));
 }
 
 static void put_in_store(void *context, size_t unused) {
@@ -233,24 +249,36 @@ static void pass_on(struct passage *passage, const struct part *part) {
     scheduler_submit(call->service->scheduler, job);
 }
 
-static void decode_passage(void *context, size_t unused) {
-    struct passage *passage = context;
+// Returns the next image for this thread, or NULL.
+static struct passage *decode_passage(struct passage *passage) {
     struct pipeline *pipeline = passage->pipeline;
     struct call *call = pipeline->call;
     struct service *service = call->service;
-    size_t index = (size_t)(passage - pipeline->passages);
-    struct part *part = request_part(&call->request, ROLE_IMAGE, index);
-    (void)unused;
+    struct part *part = part_of(passage);
     pool_begin_intake(service->pool, pipeline->held_bytes, service->patience);
     if (call->flow.is_stopped)
         error_set(&part->error, ERROR_DEADLINE_EXCEEDED, "The work was called off.");
     else
-        request_decode(&call->request, ROLE_IMAGE, index);
+        request_decode(&call->request, ROLE_IMAGE, (size_t)(passage - pipeline->passages));
     if (!part->error.code && call->request.endpoint->stores)
         images_prepare(service->store, &call->request, part);
-    if (count_decoded(passage, part))
+
+    pthread_mutex_lock(&pipeline->lock);
+    bool is_decoded = count_decoded(passage, part);
+    struct passage *taken = take_next(pipeline);
+    pthread_mutex_unlock(&pipeline->lock);
+    struct passage *own = taken && is_light(taken) ? taken : NULL;
+    launch(own ? own->next : taken);
+    if (is_decoded)
         pass_on(passage, part);
     pool_end_work();
+    return own;
+}
+
+static void decode_passages(void *context, size_t unused) {
+    (void)unused;
+    for (struct passage *passage = context; passage;)
+        passage = decode_passage(passage);
 }
 
 struct sides {
@@ -302,11 +330,10 @@ void pipeline_start(struct call *call) {
     if (most_numbers(request) * LISTED_NUMBER_BYTES > service->settings->memory / 16)
         pipeline->decoder_limit = 0;
     if (count > 1) {
-        pthread_mutex_lock(&pipeline->lock);
-        launch_and_unlock(pipeline);
+        launch(take_next(pipeline));
         return;
     }
     pipeline->launched = pipeline->decoding = 1;
     passages->pipeline = pipeline;
-    decode_passage(passages, 0);
+    decode_passage(passages);
 }

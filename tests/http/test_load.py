@@ -133,6 +133,16 @@ def test_a_batch_may_have_more_pixels_than_memory(small_daemon):
     assert [result["match"][0]["best"]["x"] for result in reply.results] == [300] * 100
 
 
+def test_thousands_of_small_raw_and_stored_images_keep_their_order(small_daemon):
+    (stored,) = small_daemon.post("images", b"\7", width=1, height=1).json["results"]
+    files = [bytes([index % 251]) * (1 + (index % 100 == 0)) for index in range(1500)]
+    ids = [stored["id"]] * 1500
+    results = small_daemon.call("stats", files, image_id=ids, width=1, height=1).results
+    small_daemon.send("DELETE", f"/v1/images/{stored['id']}")
+    sums = [result["stats"][0]["sum"] if "stats" in result else None for result in results]
+    assert sums == [file[0] if len(file) == 1 else None for file in files] + [7] * 1500
+
+
 def test_a_long_chunked_body(small_daemon):
     chunks = iter([bytes(MEBIBYTE)] * 24)
     assert small_daemon.send("POST", "/v1/minmax?width=1024&height=24576", chunks).status == 200
