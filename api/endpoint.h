@@ -36,8 +36,9 @@ struct endpoint {
     // Roughly what each sample of the image costs, in 8-bit multiply-adds, once the other parts are
     // decoded. It keeps long work out of the way of short. NULL for a pass or two over the samples.
     double (*effort)(const void *options, const struct image *image);
-    // The most numbers that it lists for one channel. NULL unless that can be millions.
-    size_t (*most_numbers)(const void *options);
+    // The most numbers that it lists for one channel. NULL unless that can be many
+    // thousands. The region is empty while it is not known.
+    size_t (*most_numbers)(const void *options, struct rectangle region);
     // Fills the array that is the operation's member of a result.
     void (*write)(const struct answer *answer, cJSON *list);
     // Makes the whole reply instead, where `bind` has set the request's `renders`.

@@ -1,13 +1,10 @@
 #include "server/pipeline.h"
 
+#include "api/effort.h"
 #include "api/problem.h"
 #include "compute/base/clock.h"
 #include "server/images.h"
 
-// A pass over one byte takes about as long as this many multiply-adds, on either kind of backend.
-enum { PASS_EFFORT = 1024 };
-// What a listed number takes, from the result to the printed reply.
-enum { NUMBER_EFFORT = 500000, LISTED_NUMBER_BYTES = 16 };
 enum { MAX_IMAGES_AHEAD = 4 * MAX_BATCH_IMAGES, LIGHT_BYTES = 64 << 10 };
 
 struct passage {
@@ -167,28 +164,6 @@ static void write_entry(struct job *job) {
         join(pipeline, passage);
 }
 
-static size_t most_numbers(const struct request *request) {
-    size_t count = 0;
-    for (size_t step = 0; step < request->query.step_count; step++) {
-        if (request->steps[step]->most_numbers)
-            count += request->steps[step]->most_numbers(request->query.steps[step].options);
-    }
-    return count;
-}
-
-static double effort_for(const struct request *request, const struct image *image) {
-    double per_sample = PASS_EFFORT * sample_traits[image->type].size;
-    for (size_t step = 0; step < request->query.step_count; step++) {
-        if (request->steps[step]->effort)
-            per_sample += request->steps[step]->effort(request->query.steps[step].options, image);
-    }
-    struct rectangle roi = request->query.selection.roi;
-    double pixels =
-        roi.width ? (double)roi.width * roi.height : (double)image->width * image->height;
-    return image->channels *
-           (per_sample * pixels + NUMBER_EFFORT * fmin((double)most_numbers(request), 4 * pixels));
-}
-
 // Returns false if the image is to be decoded again. That is when it found no memory while others
 // of the call held some, and from then on they are decoded one at a time. The lock is held.
 static bool count_decoded(struct passage *passage, struct part *part) {
@@ -327,7 +302,7 @@ void pipeline_start(struct call *call) {
         .decoder_limit = service->settings->threads};
     // Images whose results may be huge go one at a time, or those results would crowd out the
     // reply.
-    if (most_numbers(request) * LISTED_NUMBER_BYTES > service->settings->memory / 16)
+    if (most_result_bytes(request) > service->settings->memory / 16)
         pipeline->decoder_limit = 0;
     if (count > 1) {
         launch(take_next(pipeline));

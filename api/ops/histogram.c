@@ -71,6 +71,12 @@ static void write_result(const struct answer *answer, cJSON *list) {
     }
 }
 
+static size_t most_numbers(const void *values, struct rectangle region) {
+    const struct histogram_options *options = values;
+    (void)region;
+    return options->edges.count ? options->edges.count : options->bins;
+}
+
 const struct endpoint histogram_endpoint = {
     .name = "histogram",
     .operation = &histogram_operation,
@@ -78,5 +84,6 @@ const struct endpoint histogram_endpoint = {
     .defaults = &(const struct histogram_options){.bins = 256},
     .options_size = sizeof(struct histogram_options),
     .bind = bind,
+    .most_numbers = most_numbers,
     .write = write_result,
 };

@@ -55,8 +55,9 @@ static void write_result(const struct answer *answer, cJSON *list) {
     }
 }
 
-static size_t most_numbers(const void *options) {
-    return (size_t)4 * ((const struct minmax_options *)options)->max_locations;
+static size_t most_numbers(const void *options, struct rectangle region) {
+    size_t wanted = ((const struct minmax_options *)options)->max_locations;
+    return 4 * (region.width ? LESSER(wanted, (size_t)region.width * region.height) : wanted);
 }
 
 const struct endpoint minmax_endpoint = {

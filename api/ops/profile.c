@@ -26,10 +26,15 @@ static void write_result(const struct answer *answer, cJSON *list) {
                         result->length, print_value, &(struct channel_values){result, index});
 }
 
+static size_t most_numbers(const void *options, struct rectangle region) {
+    return ((const struct profile_options *)options)->columns ? region.width : region.height;
+}
+
 const struct endpoint profile_endpoint = {
     .name = "profile",
     .operation = &profile_operation,
     .parameters = parameters,
     .options_size = sizeof(struct profile_options),
+    .most_numbers = most_numbers,
     .write = write_result,
 };

@@ -131,6 +131,28 @@ def test_brief_work_passes_long_work():
         assert [read_reply(connection).status for connection in long_ones] == [200] * 3
 
 
+@pytest.mark.parametrize(
+    ("path", "size"),
+    [
+        ("/v1/profile?width=1&height=100000", 100000),
+        ("/v1/histogram?width=1&height=1&bins=65536", 1),
+        ("/v1/minmax?width=100&height=200&max_locations=20000", 20000),
+    ],
+)
+def test_a_long_reply_to_a_small_image_is_long_work(path, size):
+    with (
+        FaultyDaemon() as daemon,
+        daemon.hold(LONG),
+        daemon.hold(LONG),
+        daemon.begin(path, size) as connection,
+    ):
+        connection.sendall(bytes(size))
+        assert daemon.post("minmax", FILE).status == 200
+        wait_for(lambda: metric(daemon, "queue_depth") == 1)
+        daemon.release()
+        assert read_reply(connection).status == 200
+
+
 def test_work_that_cannot_begin_soon_is_refused():
     with FaultyDaemon("--max-wait", 1) as daemon, contextlib.ExitStack() as stack:
         working = [stack.enter_context(daemon.hold()) for _ in range(2)]
