@@ -1,5 +1,6 @@
 #include "api/endpoint.h"
 
+#include <stdio.h>
 #include <string.h>
 
 extern const struct endpoint minmax_endpoint, histogram_endpoint, stats_endpoint, profile_endpoint,
@@ -35,4 +36,15 @@ size_t endpoint_index(const struct endpoint *endpoint) {
     while (endpoints[index] && endpoints[index] != endpoint)
         index++;
     return index;
+}
+
+struct endpoint_names endpoint_names(bool with_analyze) {
+    struct endpoint_names names = {""};
+    for (size_t index = 0; endpoints[index] && (with_analyze || endpoints[index]->operation);
+         index++) {
+        size_t length = strlen(names.text);
+        snprintf(names.text + length, sizeof names.text - length, "%s%s", index ? ", " : "",
+                 endpoints[index]->name);
+    }
+    return names;
 }

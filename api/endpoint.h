@@ -57,6 +57,11 @@ const struct endpoint *endpoint_named(const char *name);
 
 size_t endpoint_index(const struct endpoint *endpoint);
 
+// For a message: the names, with commas between them.
+struct endpoint_names {
+    char text[16 * MAX_STEPS];
+} endpoint_names(bool with_analyze);
+
 // The parameters that all operations share. Their offsets are into `struct request`.
 extern const struct parameter decoding_parameters[], selecting_parameters[], masking_parameters[];
 

@@ -26,14 +26,10 @@ static bool parse_operations(const struct argument *argument) {
     request->query.step_count = 0;
     for (uint32_t index = 0; index < count; index++) {
         const struct endpoint *endpoint = endpoint_named(names[index]);
-        if (!endpoint || !endpoint->operation) {
-            char known[200], *end = known;
-            for (size_t other = 0; endpoints[other]->operation; other++)
-                end = stpcpy(stpcpy(end, other ? ", " : ""), endpoints[other]->name);
+        if (!endpoint || !endpoint->operation)
             return FAIL(argument->error, ERROR_INVALID_PARAMETER,
                         "ops lists \"%.60s\", but it must be a list of these: %s.", names[index],
-                        known);
-        }
+                        endpoint_names(false).text);
         size_t step = 0;
         while (step < request->query.step_count && request->steps[step] != endpoint)
             step++;

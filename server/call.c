@@ -81,7 +81,7 @@ void call_fail(struct call *call, const struct error *error) {
         call_stop(call, error);
 }
 
-bool call_detach(struct call *call, struct async_job *job, struct reply reply) {
+bool call_detach(struct call *call, struct job *job, struct reply reply) {
     call->references++;
     call->job = job;
     call->flow.is_background = true;

@@ -35,7 +35,7 @@ struct call {
     struct errand errand;
     void (*step)(struct call *call);
     struct reply withheld; // Until a last step is done.
-    struct async_job *job; // Once it has become one.
+    struct job *job;       // Once it has become one.
     double started_at, queue_seconds;
     bool is_admitted;
     atomic_bool is_answered;
@@ -71,7 +71,7 @@ void call_fail(struct call *call, const struct error *error);
 
 // Answers with the reply, and makes the call the job's, which gets a reference. Returns false if
 // the call had been stopped.
-bool call_detach(struct call *call, struct async_job *job, struct reply reply);
+bool call_detach(struct call *call, struct job *job, struct reply reply);
 
 // Ends the work. The reply is dropped if the call has been stopped.
 void call_finish(struct call *call, struct reply reply, struct timing timing);

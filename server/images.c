@@ -1,11 +1,6 @@
 #include "server/images.h"
 
-#include <string.h>
-
 #include "api/problem.h"
-
-// Squares of this side keep the reading of a turned image within the cache.
-enum { TILE_SIDE = 128 };
 
 static void adopt(struct part *part, struct stored_image *stored) {
     part_release(part);
@@ -55,36 +50,6 @@ void images_release(struct request *request) {
     }
 }
 
-SHARED void gather(uint8_t *to, const uint8_t *from, ptrdiff_t step, size_t count, size_t size) {
-    for (size_t index = 0; index < count; index++, from += step)
-        memcpy(to + index * size, from, size);
-}
-
-// The sizes are spelt out so that each copy of a sample is one instruction.
-static void copy_run(uint8_t *to, const uint8_t *from, ptrdiff_t step, size_t count, size_t size) {
-    if (step == (ptrdiff_t)size)
-        memcpy(to, from, count * size);
-    else if (size == 1)
-        gather(to, from, step, count, 1);
-    else if (size == 2)
-        gather(to, from, step, count, 2);
-    else if (size == 4)
-        gather(to, from, step, count, 4);
-    else
-        gather(to, from, step, count, 8);
-}
-
-static void copy_tile(const struct image *to, const struct image *from, struct rectangle tile) {
-    for (uint32_t channel = 0; channel < to->channels; channel++) {
-        for (uint32_t y = tile.y; y < tile.y + tile.height; y++)
-            copy_run(to->storage.data + channel * to->channel_step + y * to->y_step +
-                         tile.x * to->x_step,
-                     from->origin + image_channel_offset(from, channel) + y * from->y_step +
-                         tile.x * from->x_step,
-                     from->x_step, tile.width, (size_t)to->x_step);
-    }
-}
-
 void images_prepare(struct store *store, const struct request *request, struct part *part) {
     const struct image *image = &part->image;
     struct stored_image *stored =
@@ -93,12 +58,7 @@ void images_prepare(struct store *store, const struct request *request, struct p
             : NULL;
     if (!stored)
         return;
-    for (uint32_t y = 0; y < image->height; y += TILE_SIDE) {
-        for (uint32_t x = 0; x < image->width; x += TILE_SIDE)
-            copy_tile(&stored->image, image,
-                      (struct rectangle){x, y, LESSER(TILE_SIDE, image->width - x),
-                                         LESSER(TILE_SIDE, image->height - y)});
-    }
+    stored_image_fill(stored, image);
     adopt(part, stored);
 }
 
@@ -110,12 +70,28 @@ void images_put(struct store *store, struct part *part) {
     record_release(&stored->record);
 }
 
-void images_take_back(struct store *store, const struct request *request) {
-    for (size_t index = 0; index < request->parts[ROLE_IMAGE].count; index++) {
-        const struct part *part = request_part(request, ROLE_IMAGE, index);
+// The client will never learn the ids.
+static void take_back(struct call *call) {
+    struct store *store = call->service->store;
+    for (size_t index = 0; index < call->request.parts[ROLE_IMAGE].count; index++) {
+        const struct part *part = request_part(&call->request, ROLE_IMAGE, index);
         if (part->seconds_left > 0)
             store->call->delete_image(store, part->id, &(struct error){0});
     }
+    call_finish(call, call->withheld, (struct timing){0});
+}
+
+void images_finish_storing(struct call *call, struct reply reply, struct timing timing) {
+    if (call->flow.is_stopped || reply.code) {
+        call->withheld = reply;
+        call_continue(call, call->service->store_threads, take_back);
+        return;
+    }
+    reply.status = 201;
+    if (call->request.parts[ROLE_IMAGE].count == 1)
+        snprintf(reply.location, sizeof reply.location, "/v1/images/%s",
+                 request_part(&call->request, ROLE_IMAGE, 0)->id);
+    call_finish(call, reply, timing);
 }
 
 struct reply images_answer(struct service *service, const char *id, bool deletes) {

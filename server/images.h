@@ -17,8 +17,9 @@ void images_release(struct request *request);
 void images_prepare(struct store *store, const struct request *request, struct part *part);
 void images_put(struct store *store, struct part *part);
 
-// Deletes what the request has stored, as its client will never learn the ids.
-void images_take_back(struct store *store, const struct request *request);
+// As call_finish, but a call that has failed or been stopped first deletes what it has stored.
+// Quick.
+void images_finish_storing(struct call *call, struct reply reply, struct timing timing);
 
 // GET or DELETE /v1/images/ID.
 struct reply images_answer(struct service *service, const char *id, bool deletes);

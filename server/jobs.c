@@ -11,7 +11,7 @@
 #define QUEUED_REPORT_SECONDS 2.0
 
 // Its call owns it, and the keeper holds a reference to the call.
-struct async_job {
+struct job {
     char id[ID_BYTES];
     struct jobs *jobs;
     struct call *call;
@@ -22,7 +22,7 @@ struct async_job {
     enum job_status status;
     struct reply reply;
     double report_at;
-    TAILQ_ENTRY(async_job) link;
+    TAILQ_ENTRY(job) link;
 };
 
 struct jobs {
@@ -31,7 +31,7 @@ struct jobs {
     atomic_size_t count;
     pthread_mutex_t lock;
     pthread_cond_t news;
-    TAILQ_HEAD(, async_job) list; // Only the keeper removes from it.
+    TAILQ_HEAD(, job) list; // Only the keeper removes from it.
     struct error verdict;
     bool has_news, stopping;
 };
@@ -41,20 +41,20 @@ size_t jobs_count(const struct jobs *jobs) {
 }
 
 // The lock is held.
-static void report_soon(struct async_job *job) {
+static void report_soon(struct job *job) {
     job->report_at = 0;
     job->jobs->has_news = true;
     pthread_cond_signal(&job->jobs->news);
 }
 
-void job_begin(struct async_job *job) {
+void job_begin(struct job *job) {
     pthread_mutex_lock(&job->jobs->lock);
     job->status = job->status == JOB_QUEUED ? JOB_RUNNING : job->status;
     report_soon(job);
     pthread_mutex_unlock(&job->jobs->lock);
 }
 
-void job_end(struct async_job *job, struct reply reply) {
+void job_end(struct job *job, struct reply reply) {
     pthread_mutex_lock(&job->jobs->lock);
     bool is_first = job->status < JOB_DONE;
     if (is_first) {
@@ -68,7 +68,7 @@ void job_end(struct async_job *job, struct reply reply) {
         reply_release(&reply);
 }
 
-void job_free(struct async_job *job) {
+void job_free(struct job *job) {
     if (!job)
         return;
     struct jobs *jobs = job->jobs;
@@ -98,7 +98,7 @@ static bool wrap_file(struct reply *reply, struct pool *pool, struct error *erro
 
 // Returns whether the store has the job's end. An outcome that it cannot take is replaced by the
 // reason; after any other failure the keeper tries again.
-static bool report(struct async_job *job, enum job_status status) {
+static bool report(struct job *job, enum job_status status) {
     struct store *store = job->jobs->service->store;
     struct job_state state = {status, (double)job->call->flow.progress / PROGRESS_STEPS,
                               .total = job->total};
@@ -126,7 +126,7 @@ static bool report(struct async_job *job, enum job_status status) {
 }
 
 // The lock is held, and let go in between. Returns whether the keeper is done with the job.
-static bool look_after(struct jobs *jobs, struct async_job *job) {
+static bool look_after(struct jobs *jobs, struct job *job) {
     double now = clock_seconds();
     struct error error = jobs->verdict;
     if (now > job->deadline)
@@ -148,7 +148,7 @@ static bool look_after(struct jobs *jobs, struct async_job *job) {
 }
 
 static void look_after_all(struct jobs *jobs) {
-    for (struct async_job *job = TAILQ_FIRST(&jobs->list), *next; job; job = next) {
+    for (struct job *job = TAILQ_FIRST(&jobs->list), *next; job; job = next) {
         bool is_over = look_after(jobs, job);
         next = TAILQ_NEXT(job, link);
         if (!is_over)
@@ -237,16 +237,16 @@ static bool describe(struct reply *reply, struct pool *pool, const char *id,
 }
 
 // A job may wait for long, so its body counts against the store's share and not the uploads'.
-static bool create_job(struct jobs *jobs, struct call *call, struct async_job **created) {
+static bool create_job(struct jobs *jobs, struct call *call, struct job **created) {
     const struct settings *settings = jobs->service->settings;
     struct request *request = &call->request;
-    struct async_job *job = *created = malloc(sizeof *job);
+    struct job *job = *created = malloc(sizeof *job);
     if (!job)
         return fail_no_memory(&request->error);
-    *job = (struct async_job){.jobs = jobs,
-                              .call = call,
-                              .total = request->parts[ROLE_IMAGE].count,
-                              .deadline = clock_seconds() + settings->job_timeout};
+    *job = (struct job){.jobs = jobs,
+                        .call = call,
+                        .total = request->parts[ROLE_IMAGE].count,
+                        .deadline = clock_seconds() + settings->job_timeout};
     if (jobs->count++ >= settings->max_jobs)
         return FAIL(&request->error, ERROR_OVERLOADED,
                     "The server has %ju unfinished jobs, which is its limit. Try again shortly.",
@@ -262,7 +262,7 @@ bool jobs_accept(struct jobs *jobs, struct call *call) {
     struct store *store = jobs->service->store;
     struct error *error = &call->request.error;
     struct job_state state = {JOB_QUEUED, .total = call->request.parts[ROLE_IMAGE].count};
-    struct async_job *job;
+    struct job *job;
     struct reply reply = {0};
     bool has_ended;
     if (!create_job(jobs, call, &job) ||
@@ -286,7 +286,7 @@ bool jobs_accept(struct jobs *jobs, struct call *call) {
 // If the job is this replica's, it need not wait for its next report to learn that it has ended.
 static void hasten(struct jobs *jobs, const char *id) {
     pthread_mutex_lock(&jobs->lock);
-    for (struct async_job *job = TAILQ_FIRST(&jobs->list); job; job = TAILQ_NEXT(job, link)) {
+    for (struct job *job = TAILQ_FIRST(&jobs->list); job; job = TAILQ_NEXT(job, link)) {
         if (strcmp(job->id, id) == 0)
             report_soon(job);
     }

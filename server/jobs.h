@@ -27,11 +27,11 @@ struct reply jobs_answer(struct service *service, const char *id, bool cancels);
 
 // For the job's call.
 
-void job_begin(struct async_job *job);
+void job_begin(struct job *job);
 
 // The first reply is the outcome, and calls off any work that is left. Later ones are dropped.
-void job_end(struct async_job *job, struct reply reply);
+void job_end(struct job *job, struct reply reply);
 
-void job_free(struct async_job *job);
+void job_free(struct job *job);
 
 #endif

@@ -8,7 +8,7 @@
 enum { MAX_IMAGES_AHEAD = 4 * MAX_BATCH_IMAGES, LIGHT_BYTES = 64 << 10 };
 
 struct passage {
-    struct job job;
+    struct chore chore;
     struct pipeline *pipeline;
     struct errand errand;
     struct passage *next; // In a list of those to decode.
@@ -99,24 +99,6 @@ static void launch(struct passage *list) {
     }
 }
 
-static void take_back(struct call *call) {
-    images_take_back(call->service->store, &call->request);
-    call_finish(call, call->withheld, (struct timing){0});
-}
-
-static void finish_storing(struct call *call, struct reply reply, struct timing timing) {
-    if (call->flow.is_stopped || reply.code) {
-        call->withheld = reply;
-        call_continue(call, call->service->store_threads, take_back);
-        return;
-    }
-    reply.status = 201;
-    if (call->request.parts[ROLE_IMAGE].count == 1)
-        snprintf(reply.location, sizeof reply.location, "/v1/images/%s",
-                 request_part(&call->request, ROLE_IMAGE, 0)->id);
-    call_finish(call, reply, timing);
-}
-
 static void join(struct pipeline *pipeline, struct passage *last) {
     struct call *call = pipeline->call;
     struct reply reply = reply_join(pipeline->entries, pipeline->count, &pipeline->room);
@@ -124,32 +106,32 @@ static void join(struct pipeline *pipeline, struct passage *last) {
     last->finished_at = clock_seconds();
     for (size_t index = 0; index < pipeline->count; index++) {
         const struct passage *passage = &pipeline->passages[index];
-        const struct job *job = &passage->job;
-        timing.decode = fmax(timing.decode, job->queued_at - begun_at(call));
-        timing.queue = fmax(timing.queue, job->started_at - job->queued_at);
-        timing.compute = fmax(timing.compute, passage->finished_at - job->started_at);
+        const struct chore *chore = &passage->chore;
+        timing.decode = fmax(timing.decode, chore->queued_at - begun_at(call));
+        timing.queue = fmax(timing.queue, chore->started_at - chore->queued_at);
+        timing.compute = fmax(timing.compute, passage->finished_at - chore->started_at);
     }
     pthread_mutex_destroy(&pipeline->lock);
-    (call->request.endpoint->stores ? finish_storing : call_finish)(call, reply, timing);
+    (call->request.endpoint->stores ? images_finish_storing : call_finish)(call, reply, timing);
 }
 
-static void write_entry(struct job *job) {
-    struct passage *passage = (struct passage *)job;
+static void write_entry(struct chore *chore) {
+    struct passage *passage = (struct passage *)chore;
     struct pipeline *pipeline = passage->pipeline;
     struct call *call = pipeline->call;
     struct part *part = part_of(passage);
     struct entry *entry = &pipeline->entries[passage - pipeline->passages];
     // The server's own trouble is no fact about one image, so it fails the request. But images that
     // have been stored stay so.
-    if (problem_is_servers(job->item.error.code) && !call->request.endpoint->stores)
-        call_fail(call, &job->item.error);
+    if (problem_is_servers(chore->item.error.code) && !call->request.endpoint->stores)
+        call_fail(call, &chore->item.error);
     if (call->flow.is_stopped)
-        error_set(&job->item.error, ERROR_DEADLINE_EXCEEDED, "The work was called off.");
-    entry_write(entry, &call->request, part, &job->item, &pipeline->room);
+        fail_called_off(&chore->item.error);
+    entry_write(entry, &call->request, part, &chore->item, &pipeline->room);
     if (entry->is_fatal)
         call_fail(call, &entry->tally.first_failure);
     part_release(part);
-    call->flow.progress += call->flow.is_stopped ? 0 : PROGRESS_STEPS - job->progress;
+    call->flow.progress += call->flow.is_stopped ? 0 : PROGRESS_STEPS - chore->progress;
     passage->finished_at = clock_seconds();
 
     pthread_mutex_lock(&pipeline->lock);
@@ -189,11 +171,11 @@ static bool count_decoded(struct passage *passage, struct part *part) {
 
 // For an image that does not go to the backend.
 static void settle(struct passage *passage, const struct part *part) {
-    struct job *job = &passage->job;
-    job->item.error = part->error;
-    job->item.image = part->error.code ? NULL : &part->image;
-    job->queued_at = job->started_at = clock_seconds();
-    write_entry(job);
+    struct chore *chore = &passage->chore;
+    chore->item.error = part->error;
+    chore->item.image = part->error.code ? NULL : &part->image;
+    chore->queued_at = chore->started_at = clock_seconds();
+    write_entry(chore);
 }
 
 static void put_in_store(void *context, size_t unused) {
@@ -206,7 +188,7 @@ static void put_in_store(void *context, size_t unused) {
 static void pass_on(struct passage *passage, const struct part *part) {
     struct pipeline *pipeline = passage->pipeline;
     struct call *call = pipeline->call;
-    struct job *job = &passage->job;
+    struct chore *chore = &passage->chore;
     if (part->error.code) {
         settle(passage, part);
         return;
@@ -216,12 +198,12 @@ static void pass_on(struct passage *passage, const struct part *part) {
         thread_pool_submit(call->service->store_threads, &passage->errand);
         return;
     }
-    *job = (struct job){{.query = &call->request.query, .image = &part->image},
-                        &call->flow,
-                        effort_for(&call->request, &part->image),
-                        pipeline->held_bytes + passage->bytes,
-                        .deliver = write_entry};
-    scheduler_submit(call->service->scheduler, job);
+    *chore = (struct chore){{.query = &call->request.query, .image = &part->image},
+                            &call->flow,
+                            effort_for(&call->request, &part->image),
+                            pipeline->held_bytes + passage->bytes,
+                            .deliver = write_entry};
+    scheduler_submit(call->service->scheduler, chore);
 }
 
 // Returns the next image for this thread, or NULL.
@@ -232,7 +214,7 @@ static struct passage *decode_passage(struct passage *passage) {
     struct part *part = part_of(passage);
     pool_begin_intake(service->pool, pipeline->held_bytes, service->patience);
     if (call->flow.is_stopped)
-        error_set(&part->error, ERROR_DEADLINE_EXCEEDED, "The work was called off.");
+        fail_called_off(&part->error);
     else
         request_decode(&call->request, ROLE_IMAGE, (size_t)(passage - pipeline->passages));
     if (!part->error.code && call->request.endpoint->stores)
@@ -282,7 +264,7 @@ void pipeline_start(struct call *call) {
     parallel_for(service->decoders, request_side_count(request),
                  (unsigned)LESSER(service->settings->threads, request->upload_count), decode_side,
                  &sides);
-    size_t count = call->flow.job_count = request->parts[ROLE_IMAGE].count;
+    size_t count = call->flow.chore_count = request->parts[ROLE_IMAGE].count;
     struct pipeline *pipeline = ARENA_NEW(&request->arena, struct pipeline, 1);
     struct passage *passages = ARENA_NEW(&request->arena, struct passage, count);
     struct entry *entries = ARENA_NEW(&request->arena, struct entry, count);

@@ -55,15 +55,11 @@ static bool allows(const struct route *route, const char *method) {
 
 bool route_check(const struct route *route, const char *path, const char *method,
                  struct error *error) {
-    if (!route) {
-        char known[200], *end = known;
-        for (size_t index = 0; endpoints[index]; index++)
-            end = stpcpy(stpcpy(end, index ? ", " : ""), endpoints[index]->name);
+    if (!route)
         return FAIL(error, ERROR_NOT_FOUND,
                     "There is nothing at %.100s. Operations are POST /v1/NAME, where NAME is one "
                     "of %s.",
-                    path, known);
-    }
+                    path, endpoint_names(true).text);
     return allows(route, method) ||
            FAIL(error, ERROR_METHOD_NOT_ALLOWED, "%.100s takes %s, not %.20s.", path,
                 route->methods, method);

@@ -29,7 +29,7 @@ struct queue {
     TAILQ_HEAD(, strand) strands;
     struct worker *workers;
     unsigned worker_count, background_count;
-    bool is_waking; // One worker at a time: if it leaves jobs behind, it wakes the next.
+    bool is_waking; // One worker at a time: if it leaves chores behind, it wakes the next.
     size_t bytes;
 };
 
@@ -42,7 +42,7 @@ struct scheduler {
     pthread_mutex_t lock;
     pthread_cond_t room_is_free;
     struct queue queues[PACE_COUNT];
-    struct strand brief_jobs;
+    struct strand brief_chores;
     unsigned busy_lanes[MAX_DEVICES];
     bool stopping;
     struct scheduler_counts counts;
@@ -51,8 +51,8 @@ struct scheduler {
 };
 
 // A request of several images bounds its own pixels, and so never holds up the decoders.
-static size_t queued_bytes(const struct job *job) {
-    return job->flow->job_count == 1 ? job->item.image->storage.capacity : 0;
+static size_t queued_bytes(const struct chore *chore) {
+    return chore->flow->chore_count == 1 ? chore->item.image->storage.capacity : 0;
 }
 
 static struct strand *next_strand(const struct queue *queue) {
@@ -81,25 +81,25 @@ static void unlock_and_wake(struct scheduler *scheduler, struct queue *queue) {
         pthread_cond_signal(&chosen->woken);
 }
 
-void scheduler_submit(struct scheduler *scheduler, struct job *job) {
-    struct flow *flow = job->flow;
-    bool is_long = flow->is_background ||
-                   job->effort * (double)flow->job_count > scheduler->devices.list[0]->brief_effort;
+void scheduler_submit(struct scheduler *scheduler, struct chore *chore) {
+    struct flow *flow = chore->flow;
+    bool is_long = flow->is_background || chore->effort * (double)flow->chore_count >
+                                              scheduler->devices.list[0]->brief_effort;
     struct queue *queue = &scheduler->queues[is_long];
-    struct strand *strand = is_long ? &flow->strand : &scheduler->brief_jobs;
-    job->queued_at = clock_seconds();
-    job->next = NULL;
+    struct strand *strand = is_long ? &flow->strand : &scheduler->brief_chores;
+    chore->queued_at = clock_seconds();
+    chore->next = NULL;
     pthread_mutex_lock(&scheduler->lock);
     if (!flow->has_begun && !flow->waiting_since)
-        flow->waiting_since = job->queued_at;
-    while (queued_bytes(job) && queue->bytes > scheduler->queue_bytes && !flow->is_stopped &&
+        flow->waiting_since = chore->queued_at;
+    while (queued_bytes(chore) && queue->bytes > scheduler->queue_bytes && !flow->is_stopped &&
            !flow->is_background)
         pthread_cond_wait(&scheduler->room_is_free, &scheduler->lock);
     if (!strand->first)
         TAILQ_INSERT_TAIL(&queue->strands, strand, link);
-    *(strand->first ? &strand->last->next : &strand->first) = job;
-    strand->last = job;
-    queue->bytes += queued_bytes(job);
+    *(strand->first ? &strand->last->next : &strand->first) = chore;
+    strand->last = chore;
+    queue->bytes += queued_bytes(chore);
     scheduler->counts.queued++;
     unlock_and_wake(scheduler, queue);
 }
@@ -108,15 +108,15 @@ size_t scheduler_window(const struct scheduler *scheduler) {
     return scheduler->queue_bytes / 2;
 }
 
-static void count_out(struct scheduler *scheduler, struct queue *queue, struct job *job,
+static void count_out(struct scheduler *scheduler, struct queue *queue, struct chore *chore,
                       double now) {
     if (queue->bytes > scheduler->queue_bytes)
         pthread_cond_broadcast(&scheduler->room_is_free);
-    queue->bytes -= queued_bytes(job);
+    queue->bytes -= queued_bytes(chore);
     scheduler->counts.queued--;
-    job->started_at = now;
-    job->flow->has_begun = true;
-    job->flow->waiting_since = 0;
+    chore->started_at = now;
+    chore->flow->has_begun = true;
+    chore->flow->waiting_since = 0;
 }
 
 // A GPU takes more at once of images that need no upload; its JPEG engines like some thirty.
@@ -130,14 +130,14 @@ static size_t fill_batch(struct worker *worker, struct strand *strand, struct it
     size_t count = 0, bytes = 0;
     double effort = 0, now = clock_seconds();
     worker->in_background = strand->first->flow->is_background;
-    for (struct job *job; (job = strand->first) && count < MAX_BATCH_IMAGES;) {
-        bytes += batch_weight(job->item.image, backend);
-        effort += job->effort;
+    for (struct chore *chore; (chore = strand->first) && count < MAX_BATCH_IMAGES;) {
+        bytes += batch_weight(chore->item.image, backend);
+        effort += chore->effort;
         if (count && (bytes > backend->batch_bytes || effort > backend->brief_effort))
             break;
-        strand->first = job->next;
-        count_out(scheduler, worker->queue, job, now);
-        items[count++] = &job->item;
+        strand->first = chore->next;
+        count_out(scheduler, worker->queue, chore, now);
+        items[count++] = &chore->item;
     }
     TAILQ_REMOVE(&worker->queue->strands, strand, link);
     if (strand->first)
@@ -189,7 +189,7 @@ static void begin_items(struct watch *watch, struct item **items, size_t count) 
     worker->items = items;
     worker->count = count;
     pool_begin_work(scheduler->devices.list[0]->host_pool,
-                    count == 1 ? ((struct job *)items[0])->held_bytes : 0,
+                    count == 1 ? ((struct chore *)items[0])->held_bytes : 0,
                     count == 1 ? scheduler->patience : 0);
 }
 
@@ -197,7 +197,7 @@ static bool is_wanted(struct watch *watch) {
     struct worker *worker = (struct worker *)watch;
     show_life(worker);
     for (size_t index = 0; index < worker->count; index++) {
-        if (!((struct job *)worker->items[index])->flow->is_stopped)
+        if (!((struct chore *)worker->items[index])->flow->is_stopped)
             return true;
     }
     return false;
@@ -207,22 +207,22 @@ static void report(struct watch *watch, double share) {
     const struct worker *worker = (struct worker *)watch;
     unsigned progress = (unsigned)(fmin(fmax(share, 0), 1) * (PROGRESS_STEPS - 1));
     for (size_t index = 0; index < worker->count; index++) {
-        struct job *job = (struct job *)worker->items[index];
-        if (progress > job->progress) {
-            job->flow->progress += progress - job->progress;
-            job->progress = progress;
+        struct chore *chore = (struct chore *)worker->items[index];
+        if (progress > chore->progress) {
+            chore->flow->progress += progress - chore->progress;
+            chore->progress = progress;
         }
     }
 }
 
 static void deliver(struct item *item, void *context) {
     struct worker *worker = context;
-    struct job *job = (struct job *)item;
+    struct chore *chore = (struct chore *)item;
     show_life(worker);
     if (worker->count > 1)
-        pool_begin_work(worker->scheduler->devices.list[0]->host_pool, job->held_bytes,
+        pool_begin_work(worker->scheduler->devices.list[0]->host_pool, chore->held_bytes,
                         worker->scheduler->patience);
-    job->deliver(job);
+    chore->deliver(chore);
 }
 
 static struct lane *open_lane(struct worker *worker) {
@@ -313,19 +313,19 @@ void scheduler_stop(struct scheduler *scheduler) {
     free(scheduler);
 }
 
-// Moves the jobs of stopped flows to the front of `stopped`.
+// Moves the chores of stopped flows to the front of `stopped`.
 static void weed(struct scheduler *scheduler, struct queue *queue, struct strand *strand,
-                 struct job **stopped, double now) {
-    for (struct job **link = &strand->first, *job; (job = *link);) {
-        if (!job->flow->is_stopped) {
-            strand->last = job;
-            link = &job->next;
+                 struct chore **stopped, double now) {
+    for (struct chore **link = &strand->first, *chore; (chore = *link);) {
+        if (!chore->flow->is_stopped) {
+            strand->last = chore;
+            link = &chore->next;
             continue;
         }
-        *link = job->next;
-        job->next = *stopped;
-        *stopped = job;
-        count_out(scheduler, queue, job, now);
+        *link = chore->next;
+        chore->next = *stopped;
+        *stopped = chore;
+        count_out(scheduler, queue, chore, now);
     }
     if (!strand->first)
         TAILQ_REMOVE(&queue->strands, strand, link);
@@ -344,7 +344,7 @@ static double longest_silence(struct scheduler *scheduler, double now) {
 }
 
 double scheduler_sweep(struct scheduler *scheduler, double now) {
-    struct job *stopped = NULL;
+    struct chore *stopped = NULL;
     pthread_mutex_lock(&scheduler->lock);
     for (struct queue *queue = scheduler->queues; queue < scheduler->queues + PACE_COUNT; queue++) {
         for (struct strand *strand = TAILQ_FIRST(&queue->strands), *next; strand; strand = next) {
@@ -355,9 +355,9 @@ double scheduler_sweep(struct scheduler *scheduler, double now) {
     pthread_cond_broadcast(&scheduler->room_is_free);
     double silence = longest_silence(scheduler, now);
     pthread_mutex_unlock(&scheduler->lock);
-    for (struct job *next; stopped; stopped = next) {
+    for (struct chore *next; stopped; stopped = next) {
         next = stopped->next;
-        error_set(&stopped->item.error, ERROR_DEADLINE_EXCEEDED, "The work was called off.");
+        fail_called_off(&stopped->item.error);
         stopped->deliver(stopped);
     }
     return silence;

@@ -16,34 +16,39 @@
 enum { BATCH_SIZE_CLASSES = 9, MAX_BATCH_IMAGES = 1 << (BATCH_SIZE_CLASSES - 1) };
 enum { PROGRESS_STEPS = 1000 }; // In one image.
 
-// Queued jobs that leave in the order of their coming.
+// Queued chores that leave in the order of their coming.
 struct strand {
-    struct job *first, *last;
+    struct chore *first, *last;
     TAILQ_ENTRY(strand) link;
 };
 
-// What the jobs of one request share. The submitter owns it, and sets the first two members.
+// What the chores of one request share. The submitter owns it, and sets the first two members.
 struct flow {
-    size_t job_count;
+    size_t chore_count;
     bool is_background;     // Nobody waits on a connection, so it gets only some of the lanes.
-    atomic_bool is_stopped; // Its jobs are delivered soon, maybe with an error.
+    atomic_bool is_stopped; // Its chores are delivered soon, maybe with an error.
     _Atomic double waiting_since; // 0 unless it stands in a line with none of its work begun.
     atomic_size_t progress;       // In PROGRESS_STEPS.
     bool has_begun;
     struct strand strand;
 };
 
-// The submitter owns it, and sets the first five members.
-struct job {
+// One image to measure. The submitter owns it, and sets the first five members.
+struct chore {
     struct item item;
     struct flow *flow;
-    double effort;                    // In 8-bit multiply-adds.
-    size_t held_bytes;                // The host memory without which it cannot be done.
-    void (*deliver)(struct job *job); // Called once, while the results last.
+    double effort;                        // In 8-bit multiply-adds.
+    size_t held_bytes;                    // The host memory without which it cannot be done.
+    void (*deliver)(struct chore *chore); // Called once, while the results last.
     double queued_at, started_at;
     unsigned progress; // Its part of the flow's so far.
-    struct job *next;
+    struct chore *next;
 };
+
+// The error of a stopped flow's images. No client sees it, as the request has had its answer.
+static inline void fail_called_off(struct error *error) {
+    error_set(error, ERROR_DEADLINE_EXCEEDED, "The work was called off.");
+}
 
 struct scheduler_counts {
     uint64_t batches, images, queued;
@@ -63,12 +68,12 @@ void scheduler_stop(struct scheduler *scheduler);
 
 // The only image of a request waits here while the queue is full of pixels, which keeps decoding
 // from running far ahead of the backend. An image with no storage of its own never waits.
-void scheduler_submit(struct scheduler *scheduler, struct job *job);
+void scheduler_submit(struct scheduler *scheduler, struct chore *chore);
 
 // The decoded pixels that a request of several images should have queued at most.
 size_t scheduler_window(const struct scheduler *scheduler);
 
-// Delivers the queued jobs of stopped flows. Returns the longest time for which a worker on a GPU
+// Delivers the queued chores of stopped flows. Returns the longest time for which a worker on a GPU
 // has been busy with no sign of life. One thread calls it, several times a second.
 double scheduler_sweep(struct scheduler *scheduler, double now);
 
