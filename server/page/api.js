@@ -54,9 +54,12 @@ function exchange(call, signal, onProgress) {
 // Resolves to {body, timing}; the body is parsed JSON or a Blob. Rejects with a sentence for people.
 export async function send(call, signal, onProgress) {
   const start = performance.now();
+  const keySent = key;
   const request = await exchange(call, signal, onProgress);
   const timing = { total: performance.now() - start };
-  if (request.status === 401 && (await askForKey())) return send(call, signal, onProgress);
+  if (request.status === 401 && (key !== keySent || (await askForKey()))) {
+    return send(call, signal, onProgress);
+  }
   const isJson = request.response.type.endsWith("json");
   const body = isJson ? JSON.parse(await request.response.text()) : request.response;
   signal?.throwIfAborted();

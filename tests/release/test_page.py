@@ -217,6 +217,21 @@ def test_the_key_is_asked_for_and_kept_out_of_the_command(page):
         assert len(strict_json(reply.encode())["results"][0]["match"][0]["hits"]) == 3
 
 
+def test_a_late_refusal_of_a_call_without_the_key_does_not_ask_again(page):
+    held = []
+    with Daemon("--api-key", KEY) as guarded:
+        page.route("**/v1/analyze*", lambda route: held.append(route), times=1)
+        page.goto(guarded.url)
+        give(page, png(np.asarray(ICON)), "icon.png")
+        expect(page.locator("#measure progress")).to_be_visible()
+        page.get_by_label("API key").fill(KEY)
+        page.get_by_role("button", name="Continue").click()
+        expect(page.locator("#backend")).to_be_visible()
+        held[0].continue_()
+        expect(page.locator("#statistics")).to_be_visible()
+        expect(page.locator("#key-dialog")).to_be_hidden()
+
+
 def test_a_telephone_needs_no_scrolling_sideways(page):
     page.set_viewport_size({"width": 380, "height": 760})
     take_sample(page)
