@@ -69,6 +69,7 @@ static const char PUT_JOB[] = JOB_PREAMBLE
     "return 0";
 
 // Arguments: whether to cancel, the outcome of a job that has lost its replica, and the expiry.
+// That outlasts the lease, or the replica's next report could bring the job back.
 static const char GET_JOB[] =
     JOB_PREAMBLE "if is_open and redis.call('HGET', KEYS[1], 'version') == '" VERSION "' then "
                  "  local is_lost = now > tonumber(redis.call('HGET', KEYS[1], 'lease_until')) "
@@ -300,7 +301,7 @@ static bool get_job(struct store *store, const char *id, bool cancels, struct jo
     struct text lost = ((struct redis_store *)store)->lost.body;
     redisReply *found =
         redis_command(link_of(store), error, "EVAL %s 1 " JOB_KEY " %d %b %lld", GET_JOB, id,
-                      cancels, lost.data, lost.size, milliseconds(store->job_ttl));
+                      cancels, lost.data, lost.size, milliseconds(store->job_ttl + LEASE_SECONDS));
     if (!found)
         return false;
     int status = find_choice(job_status_names, text_at(found, 1));

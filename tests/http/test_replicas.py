@@ -7,6 +7,7 @@ import signal
 import socket
 import subprocess
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -160,6 +161,19 @@ def test_another_replica_cancels_a_job_and_stopping_fails_one(redis):
         owner.process.terminate()
         check_problem(await_job(other, path)["error"], "overloaded", "stopping")
         assert owner.process.wait(PATIENCE) == 0
+
+
+def test_a_cancelled_job_is_kept_until_its_replica_can_learn_of_that(redis):
+    flags = "--store", redis.url, "--job-ttl", 0.01
+    with FaultyDaemon(*flags) as owner, Daemon(*flags) as other:
+        path = submit(owner, "minmax", **HELD)
+        await_job(other, path, "running")
+        owner.process.send_signal(signal.SIGSTOP)
+        reply = other.send("DELETE", path)
+        time.sleep(0.1)
+        owner.process.send_signal(signal.SIGCONT)
+        assert reply.json["status"] == "cancelled"
+        wait_for(lambda: metric(owner, "jobs") == 0)
 
 
 def test_a_store_that_is_down_fails_only_the_calls_that_need_it(redis):
