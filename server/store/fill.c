@@ -36,7 +36,18 @@ static void copy_tile(const struct image *to, const struct image *from, struct r
     }
 }
 
+// As one long row, however short the real ones are.
+static void copy_gapless(const struct image *to, const struct image *from) {
+    uint32_t pixels = to->width * to->height, piece = TILE_SIDE * TILE_SIDE;
+    for (uint32_t x = 0; x < pixels; x += piece)
+        copy_tile(to, from, (struct rectangle){x, 0, LESSER(piece, pixels - x), 1});
+}
+
 void stored_image_fill(struct stored_image *stored, const struct image *image) {
+    if (image->y_step == image->x_step * image->width) {
+        copy_gapless(&stored->image, image);
+        return;
+    }
     for (uint32_t y = 0; y < image->height; y += TILE_SIDE) {
         for (uint32_t x = 0; x < image->width; x += TILE_SIDE)
             copy_tile(&stored->image, image,
