@@ -30,7 +30,8 @@ static uint8_t *put_group(uint8_t *bytes, uint32_t group) {
     return bytes + 3;
 }
 
-uint8_t *base64_read(uint8_t *bytes, const char *text, size_t length) {
+// `bytes` may be where the text is.
+static uint8_t *read_digits(uint8_t *bytes, const char *text, size_t length) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, fill_worth);
     const uint8_t *next = (const uint8_t *)text, *end = next + length;
@@ -56,4 +57,52 @@ uint8_t *base64_read(uint8_t *bytes, const char *text, size_t length) {
     while (next < end && (*next == '=' || isspace(*next)))
         next++;
     return next == end ? bytes : NULL;
+}
+
+// Reads what follows a backslash. It gives '?' for all that base64 has no use for.
+static const char *read_escape(const char *next, const char *end, char *meant) {
+    *meant = '?';
+    if (next == end)
+        return next;
+    if (*next != 'u' || end - next < 5) {
+        if (*next == '/')
+            *meant = '/';
+        else if (*next && strchr("nrtf", *next))
+            *meant = ' ';
+        return next + 1;
+    }
+    unsigned code = 0;
+    for (int index = 1; index <= 4; index++) {
+        int digit = next[index] | 0x20;
+        if (!isxdigit((unsigned char)next[index]))
+            return next;
+        code = 16 * code + (unsigned)(digit <= '9' ? digit - '0' : digit - 'a' + 10);
+    }
+    if (code < 0x80)
+        *meant = (char)code;
+    return next + 5;
+}
+
+static size_t unescape(char *plain, const char *next, const char *end) {
+    char *to = plain;
+    for (const char *mark; (mark = memchr(next, '\\', (size_t)(end - next)));) {
+        to = mempcpy(to, next, (size_t)(mark - next));
+        next = read_escape(mark + 1, end, to++);
+    }
+    return (size_t)((char *)mempcpy(to, next, (size_t)(end - next)) - plain);
+}
+
+size_t base64_room(const char *text, size_t length) {
+    return (memchr(text, '\\', length) ? length : length / 4 * 3) + 3;
+}
+
+uint8_t *base64_read(uint8_t *bytes, const char *text, size_t length) {
+    if (memchr(text, '\\', length)) {
+        length = unescape((char *)bytes, text, text + length);
+        text = (const char *)bytes;
+    }
+    bool is_uri = length > 5 && strncasecmp(text, "data:", 5) == 0;
+    const char *comma = is_uri ? memchr(text, ',', length) : NULL,
+               *start = comma ? comma + 1 : text;
+    return read_digits(bytes, start, length - (size_t)(start - text));
 }

@@ -5,12 +5,11 @@
 
 #include "compute/base/common.h"
 
-static inline size_t base64_room(size_t length) {
-    return length / 4 * 3 + 3;
-}
+// What reading this text needs.
+size_t base64_room(const char *text, size_t length);
 
-// Takes either alphabet, with or without padding and white space. `bytes` must have `base64_room`.
-// Returns their end, or NULL if the text is something else.
+// Takes either alphabet, with or without padding, white space, JSON's escapes and the head of a
+// data: URI. Returns the end of the bytes, or NULL if the text is something else.
 uint8_t *base64_read(uint8_t *bytes, const char *text, size_t length);
 
 #endif

@@ -159,11 +159,7 @@ bool request_add_ids(struct request *request) {
 
 static bool decode_base64(struct part *part, struct pool *pool) {
     struct slice text = part->bytes;
-    bool is_uri = text.size > 5 && strncasecmp(text.data, "data:", 5) == 0;
-    const char *comma = is_uri ? memchr(text.data, ',', text.size) : NULL;
-    if (comma)
-        text = (struct slice){comma + 1, text.size - (size_t)(comma + 1 - text.data)};
-    if (!pool_acquire(pool, base64_room(text.size), &part->decoded_base64, &part->error))
+    if (!pool_acquire(pool, base64_room(text.data, text.size), &part->decoded_base64, &part->error))
         return false;
     uint8_t *bytes = part->decoded_base64.data, *end = base64_read(bytes, text.data, text.size);
     if (!end)

@@ -2,7 +2,7 @@
 // have, so that each parameter is parsed in one place.
 //
 // cJSON copies strings a byte at a time. So it is given an outline of the body, in which the
-// strings of images are left empty unless they have escapes, and those are read where they lie.
+// strings of images are left empty, and those are read where they lie.
 #include <errno.h>
 #include <string.h>
 
@@ -53,7 +53,7 @@ static bool find_omissions(struct request *request, struct slice body, struct om
         next = skip_space(text.data + text.size + 1, end);
         if (next < end && *next == ':') {
             role = role_named(text);
-        } else if (role < ROLE_COUNT && !memchr(text.data, '\\', text.size)) {
+        } else if (role < ROLE_COUNT) {
             struct omission *omission = LIST_PUSH(&list, &request->arena, struct omission);
             if (!omission)
                 return false;
@@ -146,6 +146,7 @@ static bool add_images(struct request *request, enum role role, const cJSON *mem
             return FAIL(&request->error, ERROR_MALFORMED_REQUEST,
                         "\"%s\" must be a base64 string or data: URI, or a list of them.",
                         member->string);
+        // Those under a name that is written with escapes have not been omitted.
         struct slice text =
             *item->valuestring ? slice_of(item->valuestring) : take_omitted(&omissions, role);
         if (!request_add_part(request, role, slice_of(""), text, true))

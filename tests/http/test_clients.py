@@ -164,6 +164,8 @@ def test_base64_of_any_length_and_spacing(daemon, rng):
                 characters.insert(rng.integers(len(characters) + 1), rng.choice(list(" \n\t")))
             texts.append("".join(characters))
         body = json.dumps({"image": texts, "width": width, "height": 1, "axis": "columns"})
+        if width % 2:  # As .NET and PHP write it.
+            body = body.replace("+", "\\u002B").replace("=", "\\u003d").replace("/", "\\/")
         results = daemon.post("profile", body, "application/json").results
         assert [result["profile"] for result in results] == [[{"values": list(row)}]] * 8
 
@@ -175,7 +177,8 @@ def test_json_strings_with_and_without_escapes_keep_their_roles_and_order(daemon
     def escaped(word):
         return f"\\u{ord(word[0]):04x}{word[1:]}"
 
-    images = f'["{text(1)}", "{escaped(text(2))}", "", "a\\"b\\\\", "{text(3)}"]'
+    uri = escaped(f"data:;base64,{text(2)}")
+    images = f'["{text(1)}", "{uri}", "", "a\\"b\\\\", "{text(3)}"]'
     for name in "image", escaped("image"):
         body = f'{{"reference" : "{text(10)}", "{name}": {images}, "color"\n: "gray"}}'
         results = daemon.post("compare", body, "application/json").results
