@@ -15,36 +15,58 @@ struct Job {
 // A vector of samples with all their neighbours.
 template <class T>
 struct Cross {
-    static constexpr int SIZE = Vector<T>::SIZE;
     const Vector<T> &above, &center, &below;
     T left, right;
 
     // Of what `take` makes of each sample.
     template <class Take>
     __device__ auto laplacian(int index, Take take) const {
+        constexpr int SIZE = Vector<T>::SIZE;
         return LAPLACIAN(take(center[index]), take(above[index]), take(below[index]),
                          take(index ? center[(index + SIZE - 1) % SIZE] : left),
                          take(index < SIZE - 1 ? center[(index + 1) % SIZE] : right));
     }
 
-    // The same for bytes: dot products pick them out of their words as they add them.
-    __device__ int32_t laplacian_of_bytes(int index) const {
+    // The same for narrow integers: dot products pick them out of their words as they add them.
+    __device__ int32_t dotted_laplacian(int index) const {
+        constexpr int PER_WORD = 4 / sizeof(T);
         auto add = [](int32_t sum, uint32_t word, uint32_t signed_weights) {
             if constexpr (std::is_signed_v<T>)
-                return __dp4a((int)word, (int)signed_weights, sum);
-            asm("dp4a.u32.s32 %0, %1, %2, %0;" : "+r"(sum) : "r"(word), "r"(signed_weights));
+                return sizeof(T) == 1 ? __dp4a((int)word, (int)signed_weights, sum)
+                                      : __dp2a_lo((int)word, (int)signed_weights, sum);
+            else if constexpr (sizeof(T) == 1)
+                asm("dp4a.u32.s32 %0, %1, %2, %0;" : "+r"(sum) : "r"(word), "r"(signed_weights));
+            else
+                asm("dp2a.lo.u32.s32 %0, %1, %2, %0;" : "+r"(sum) : "r"(word), "r"(signed_weights));
             return sum;
         };
-        int word = index / 4, byte = index % 4;
-        int32_t sum = (index == 0 ? left : 0) + (index == SIZE - 1 ? right : 0);
-        sum = add(sum, above.words[word], 1U << 8 * byte);
-        sum = add(sum, below.words[word], 1U << 8 * byte);
-        sum = add(sum, center.words[word], (uint32_t)(UINT64_C(0x01fc01) << 8 * byte >> 8));
-        if (byte == 0 && word > 0)
-            sum = add(sum, center.words[word - 1], 1U << 24);
-        return byte == 3 && word < 3 ? add(sum, center.words[word + 1], 1) : sum;
+        int word = index / PER_WORD, place = index % PER_WORD;
+        uint32_t own = center.words[word], up = above.words[word], down = below.words[word];
+        uint32_t before =
+            word ? center.words[(word + 3) % 4] : (uint32_t)left << (32 - 8 * sizeof(T));
+        uint32_t after = word < 3 ? center.words[(word + 1) % 4] : (uint32_t)right;
+        if constexpr (sizeof(T) == 2) {
+            int32_t sum = add(0, __byte_perm(up, down, place ? 0x7632 : 0x5410), 0x0101);
+            return place ? add(add(sum, own, 0xfc01), after, 1)
+                         : add(add(sum, own, 0x01fc), before, 0x0100);
+        }
+        // One word has the samples above and below two, and another those on both sides of them.
+        uint32_t upright = __byte_perm(up, down, place < 2 ? 0x5140 : 0x7362);
+        uint32_t level = place == 0   ? __byte_perm(before, own, 0x5432)
+                         : place == 3 ? __byte_perm(own, after, 0x5432)
+                                      : own;
+        return add(add(0, upright, 0x0101U << 16 * (place % 2)), level,
+                   0x01fc01U << 8 * (1 - place % 2));
     }
 };
+
+// The value if that bit is set, else 0. The compiler would take three instructions for it.
+__device__ int32_t chosen(int32_t value, uint32_t bits, int index) {
+    asm("{.reg .pred is_set; setp.ne.u32 is_set, %1, 0; selp.s32 %0, %0, 0, is_set;}"
+        : "+r"(value)
+        : "r"(bits & 1U << index));
+    return value;
+}
 
 // The Laplacian of 32-bit samples is taken of their high and low halves, which keeps it in 32 bits.
 template <class T>
@@ -59,8 +81,8 @@ struct IntegerSums {
 #pragma unroll
         for (int index = 0; index < Vector<T>::SIZE; index++) {
             int32_t low, high = 0;
-            if constexpr (sizeof(T) == 1)
-                low = cross.laplacian_of_bytes(index);
+            if constexpr (sizeof(T) <= 2)
+                low = cross.dotted_laplacian(index);
             else
                 low =
                     (int32_t)cross.laplacian(index, [](Value<T> value) { return (uint32_t)value; });
@@ -68,8 +90,8 @@ struct IntegerSums {
                 high = cross.laplacian(index, [](T value) { return (int32_t)(value >> 16); });
                 low = (int32_t)((uint32_t)low - ((uint32_t)high << 16));
             }
-            if (!(selected >> index & 1))
-                low = high = 0;
+            low = chosen(low, selected, index);
+            high = sizeof(T) == 4 ? chosen(high, selected, index) : 0;
             lows += low, highs += high;
             low_squares += (Square)low * low;
             products += (Square)low * high;
@@ -127,26 +149,33 @@ struct RealSums {
     }
 };
 
-// A bit for each sample from `index` on that is not masked, nor next to one that is.
+// For each of `rows` rows from `index` down, 16 bits: one for each sample that is not masked, nor
+// next to one that is.
 template <class T>
-__device__ __noinline__ uint32_t find_surrounded(const uint8_t *mask, uint32_t index,
-                                                 uint32_t width) {
-    uint32_t selected = ~0U;
+__device__ uint64_t find_surrounded(const uint8_t *mask, uint32_t index, uint32_t width,
+                                    uint32_t rows) {
+    constexpr uint32_t SIZE = Vector<T>::SIZE;
+    Vector<T> flags[LOADS + 2];
 #pragma unroll
-    for (uint32_t place : {index - width, index - 1, index, index + 1, index + width}) {
-        Vector<T> flags;
-        flags.template select<false>(mask, place, UINT32_MAX);
-        selected &= flags.selected;
+    for (uint32_t row = 0; row < LOADS + 2; row++)
+        flags[row].template select<false>(mask, index + (min(row, rows + 1) - 1) * width,
+                                          UINT32_MAX);
+    uint64_t selected = 0;
+#pragma unroll
+    for (uint32_t row = 0; row < LOADS; row++) {
+        const uint8_t *center = mask + (index + min(row, rows) * width);
+        uint32_t own = flags[row + 1].selected;
+        uint32_t beside = (own << 1 | (__ldg(center - 1) & 1)) &
+                          (own >> 1 | (__ldg(center + SIZE) & 1) << (SIZE - 1));
+        selected |= (uint64_t)(own & beside & flags[row].selected & flags[row + 2].selected)
+                    << 16 * row;
     }
     return selected;
 }
 
-template <class T>
-__global__ void __launch_bounds__(THREADS, is_real<T> ? 3 : 4)
-    sum_laplacians(const Tile *tiles, const Job *jobs, Merging<moments> merging) {
+template <class T, bool MASKED>
+__device__ moments sum_cells(const Tile &tile, const Job job) {
     constexpr uint32_t SIZE = Vector<T>::SIZE;
-    const Tile tile = tiles[blockIdx.x];
-    const Job job = jobs[tile.task];
     const T *samples = static_cast<const T *>(tile.samples);
     uint32_t cell = min(tile.start + threadIdx.x, tile.end - 1);
     uint32_t x = cell % job.cells_across * SIZE, top = 1 + cell / job.cells_across * job.strip_rows;
@@ -173,6 +202,9 @@ __global__ void __launch_bounds__(THREADS, is_real<T> ? 3 : 4)
     std::conditional_t<is_real<T>, RealSums<T>, IntegerSums<T>> sums;
 #pragma unroll 1
     for (uint32_t y = top; y < end; y += LOADS) {
+        uint64_t unmasked =
+            MASKED ? find_surrounded<T>(tile.mask, y * job.width + x, job.width, end - y)
+                   : ~UINT64_C(0);
         load_rows(2, LOADS + 1, y);
         T lefts[LOADS], rights[LOADS];
 #pragma unroll
@@ -182,16 +214,28 @@ __global__ void __launch_bounds__(THREADS, is_real<T> ? 3 : 4)
         }
 #pragma unroll
         for (uint32_t row = 0; row < LOADS; row++) {
-            uint32_t selected = y + row < end ? columns : 0;
-            if (tile.mask && selected)
-                selected &= find_surrounded<T>(tile.mask, (y + row) * job.width + x, job.width);
+            uint32_t selected = y + row < end ? columns & (uint32_t)(unmasked >> 16 * row) : 0;
             sums.add({rows[row], rows[row + 1], rows[row + 2], lefts[row], rights[row]}, selected,
                      job.scale);
         }
         rows[0] = rows[LOADS], rows[1] = rows[LOADS + 1];
     }
-    merging.finish(tile, sums.of_warp(),
+    return sums.of_warp();
+}
+
+template <class T>
+__global__ void __launch_bounds__(THREADS, is_real<T> ? 3 : 4)
+    sum_laplacians(const Tile *tiles, const Job *jobs, Merging<moments> merging) {
+    const Tile tile = tiles[blockIdx.x];
+    const Job &job = jobs[tile.task];
+    merging.finish(tile, tile.mask ? sum_cells<T, true>(tile, job) : sum_cells<T, false>(tile, job),
                    [](moments a, moments b) { return moments_merge(a, b, is_real<T>); });
+}
+
+// A thread's rows come one after the other, so strips are short where a block has few bytes.
+uint32_t strip_rows_for(size_t block_bytes) {
+    size_t rows = round_up(block_bytes / (16 * THREADS), LOADS);
+    return (uint32_t)LESSER(GREATER(rows, FEWEST_STRIP_ROWS), MOST_STRIP_ROWS);
 }
 
 } // namespace
@@ -200,15 +244,14 @@ bool cuda_laplacians(lane *base, moments_task *tasks, size_t count) {
     cuda_lane *lane = cuda_lane_of(base);
     Tiles tiles;
     Table<Job> jobs;
-    // A thread's rows come one after the other, so strips are short where the GPU has room.
-    size_t whole_rows =
-        GREATER(Tiles::size_for(lane, tasks, count, 8) / (16 * THREADS), FEWEST_STRIP_ROWS);
-    static_assert(LARGEST_TILE / (16 * THREADS) == MOST_STRIP_ROWS);
+    size_t share = Tiles::size_for(lane, tasks, count, 8);
     for (size_t index = 0; index < count; index++) {
         const plane &source = tasks[index].plane;
         size_t size = sample_traits[source.type].size;
         uint32_t across = (uint32_t)divide_up((source.width - 1) * size, 16);
-        uint32_t rows = sample_traits[source.type].is_real ? MOST_STRIP_ROWS : (uint32_t)whole_rows;
+        // Real sums depend on where strips end, so theirs take no account of the batch.
+        uint32_t rows = strip_rows_for(
+            sample_traits[source.type].is_real ? plane_size(&source) * size / 8 : share);
         // These tiles count cells, not samples.
         tiles.add(lane,
                   {source.samples, source.mask, across,

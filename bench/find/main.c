@@ -1,5 +1,6 @@
 // Times finding objects as whole calls: from a grey picture and templates in host memory, through
-// the upload, the rendering of poses and all rounds, to the results.
+// the upload, the rendering of poses and all rounds, to the results. Stored templates stay on the
+// device from their first run on.
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,7 +16,7 @@
 
 enum { MOST_TEMPLATES = 100, MOST_RUNS = 400, PLACES = 9 };
 static const size_t MEMORY = (size_t)4 << 30;
-static const double SECONDS_EACH = 1;
+static const double SECONDS_EACH = 0.5;
 
 static const struct work {
     const char *name;
@@ -82,13 +83,14 @@ static int compare_times(const void *first, const void *second) {
 
 // A pyramid's time depends on the template, so the runs take turns with several.
 static bool time_work(struct lane *lane, const struct image *image, const struct work *work,
-                      struct error *error) {
+                      bool stored, struct error *error) {
     static const struct error no_error;
     static struct image crops[MOST_TEMPLATES * PLACES];
     static struct match_template templates[COUNT_OF(crops)];
     unsigned short state[3] = {1, 2, 3};
     for (uint32_t index = 0; index < work->templates * PLACES; index++) {
         crops[index] = next_crop(image, work->side, state);
+        crops[index].serial = stored ? index + 1 : 0;
         templates[index] = (struct match_template){.image = &crops[index], .error = &no_error};
     }
     double angles[360], times[MOST_RUNS];
@@ -102,7 +104,7 @@ static bool time_work(struct lane *lane, const struct image *image, const struct
     options.max_overlap = 0.25;
     struct query query = {.steps = {{&match_operation, &options}}, .step_count = 1};
     struct outcome outcome = {.template_count = work->templates};
-    size_t runs = 0, fewest = options.search == SEARCH_PYRAMID ? PLACES : 1;
+    size_t runs = 0, fewest = stored ? 3 * PLACES : options.search == SEARCH_PYRAMID ? PLACES : 1;
     for (double end = clock_seconds() + SECONDS_EACH;
          !outcome.error.code && runs < MOST_RUNS && (runs < fewest || clock_seconds() < end);
          runs++) {
@@ -112,10 +114,14 @@ static bool time_work(struct lane *lane, const struct image *image, const struct
         batch_measure(lane, &items, 1, deliver, &outcome);
         times[runs] = 1000 * (clock_seconds() - start);
     }
+    for (uint32_t index = 0; stored && index < work->templates * PLACES; index++)
+        residents_forget(lane->residents, crops[index].serial);
+    double first = times[0];
     qsort(times, runs, sizeof *times, compare_times);
     if (!outcome.error.code)
-        printf("| %s | %.4g | %.4g | %.4g | %zu | %u |\n", work->name, times[runs / 2], times[0],
-               times[runs * 9 / 10], runs, outcome.missed);
+        printf("| %s%s | %.4g | %.4g | %.4g | %zu | %u | %.4g |\n", work->name,
+               stored ? ", stored" : "", times[runs / 2], times[0], times[runs * 9 / 10], runs,
+               outcome.missed, first);
     fflush(stdout);
     *error = outcome.error;
     return !error->code;
@@ -158,16 +164,21 @@ int main(int argc, char **argv) {
     struct image image = {0};
     struct backend *backend = open_backend(argv[1], &error);
     struct lane *lane = backend ? backend->open_lane(backend, &error) : NULL;
+    struct residents residents;
+    if (lane && backend->device_pool)
+        residents_open(lane->residents = &residents, backend, MEMORY / 16);
     if (lane && read_image(argv[2], backend->host_pool, &bytes, &image, &error)) {
         printf("%s (%s), %ux%ux%u %s, zncc; ms for a whole call\n\n", backend->name,
                backend->device, image.width, image.height, image.channels,
                sample_traits[image.type].name);
-        printf("| Work | Median | Fastest | 90th percentile | Runs | Copies missed |\n"
-               "|---|---|---|---|---|---|\n");
+        printf("| Work | Median | Fastest | 90th percentile | Runs | Copies missed | First run |\n"
+               "|---|---|---|---|---|---|---|\n");
         for (const struct work *work = works; work < works + COUNT_OF(works) && !error.code;
              work++) {
-            if (argc < 4 || strstr(work->name, argv[3]))
-                time_work(lane, &image, work, &error);
+            if ((argc < 4 || strstr(work->name, argv[3])) &&
+                time_work(lane, &image, work, false, &error) && lane->residents &&
+                (work->templates > 1 || work->angles))
+                time_work(lane, &image, work, true, &error);
         }
     }
     image_release(&image);

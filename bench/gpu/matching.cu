@@ -19,7 +19,7 @@ struct Case {
     struct method method = ZNCC;
 };
 
-// Patterns are cut from the first scene; a mask is the inscribed ellipse.
+// Patterns are cut from the first scene, where it is not flat; a mask is the inscribed ellipse.
 struct Patterns {
     std::vector<std::vector<uint8_t>> samples;
     std::vector<uint8_t> mask;
@@ -37,9 +37,12 @@ struct Patterns {
                                    0.5
                                ? 255
                                : 0);
-        for (std::vector<uint8_t> &own : samples) {
+        for (size_t step = 60;
+             all.size() < test.patterns && step + test.pattern.height <= test.scene.height;
+             step++) {
+            std::vector<uint8_t> &own = samples[all.size()];
             own.resize(test.pattern.area() * size * test.channels);
-            size_t origin = (60 + all.size()) * (test.scene.width + 3) * size;
+            size_t origin = step * (test.scene.width + 3) * size;
             for (size_t channel = 0; channel < test.channels; channel++)
                 check(cudaMemcpy2D(&own[channel * test.pattern.area() * size], row, scene + origin,
                                    test.scene.width * size, row, test.pattern.height,
@@ -48,9 +51,12 @@ struct Patterns {
                 own[index] &= mask[index / size % mask.size()];
             all.push_back({test.method, test.type, test.pattern.width, test.pattern.height,
                            test.channels, own.data(), test.masked ? mask.data() : nullptr});
-            if (!pattern_prepare(&memory, test.method, &all.back(), &bench.lane->error))
-                return;
+            failure = {};
+            if (!pattern_prepare(&memory, test.method, &all.back(), &failure))
+                all.pop_back();
         }
+        if (all.size() < test.patterns)
+            bench.lane->error = failure;
     }
     ~Patterns() {
         arena_clear(&memory);

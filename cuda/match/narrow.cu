@@ -177,6 +177,14 @@ __device__ hit score_outputs(const Site &site, Scorer<CHANNELS> scorer, Leaders 
     return best;
 }
 
+// As integers, negative floats sort backwards.
+__device__ void raise_record(float *record, float rank) {
+    if (signbit(rank))
+        atomicMin(reinterpret_cast<uint32_t *>(record), __float_as_uint(rank));
+    else
+        atomicMax(reinterpret_cast<int32_t *>(record), __float_as_int(rank));
+}
+
 // `record` is a rank that some tile has reached; each warp may have read a different one.
 template <int CHANNELS>
 __device__ void publish_best(const Site &site, uint32_t pattern, float record,
@@ -191,11 +199,16 @@ __device__ void publish_best(const Site &site, uint32_t pattern, float record,
     };
     Leaders leaders = job.method.distance ? lead(std::true_type{}) : lead(std::false_type{});
     float highest_rank = block_max(fmaxf(leaders.first, record));
-    float bound = fminf(highest_rank, job.least_rank);
-    bound -= RANK_MARGIN * fabsf(bound) + 1e-30F;
-    // A lost race leaves a lower record, which is safe.
+    auto bound_for = [&](float rank) {
+        float bound = fminf(rank, job.least_rank);
+        return bound - (RANK_MARGIN * fabsf(bound) + 1e-30F);
+    };
+    float bound = bound_for(highest_rank);
     if (leaders.first == highest_rank && leaders.first > record)
-        __stcg(&channels->record_rank, leaders.first);
+        raise_record(&channels->record_rank, leaders.first);
+    // Ties are slow to settle, and screenshots are full of them. Most have been beaten by now.
+    if (leaders.second >= bound)
+        bound = bound_for(fmaxf(highest_rank, __ldcg(&channels->record_rank)));
 
     if (job.map || __syncthreads_or(leaders.first >= bound))
         site.publish(score_outputs(site, scorer, leaders, bound, windows), pattern);
