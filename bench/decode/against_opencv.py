@@ -97,6 +97,8 @@ def main() -> None:
                     path.parent.mkdir(exist_ok=True)
                     path.write_bytes(WRITERS[name](rgb))
                 print(f"| {name} | {size:g} | {measure(options.program, path)} |", flush=True)
+                if not options.keep:
+                    path.unlink()
 
 
 if __name__ == "__main__":
