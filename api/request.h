@@ -52,7 +52,7 @@ struct request {
     struct list ids[ROLE_COUNT]; // Of text. They become parts after the uploads.
     size_t upload_count, id_count;
     cJSON *json;
-    bool can_leave_jpeg; // The backend `decodes_jpeg`.
+    bool can_leave_jpeg; // The backend has `jpeg_engines`.
     size_t json_bytes;   // Charged to the pool for `json`.
 
     // Set by request_resolve.

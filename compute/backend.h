@@ -166,7 +166,7 @@ struct lane_functions {
     bool (*place)(struct lane *lane, void *device, const void *host, size_t bytes);
     // Likewise. Writes a pattern as the device reads it, unless `bytes` is NULL; returns its size.
     size_t (*lay_out)(const struct pattern *pattern, void *bytes);
-    // NULL unless the backend `decodes_jpeg`.
+    // NULL unless the backend has `jpeg_engines`.
     bool (*jpegs)(struct lane *lane, const struct jpeg_task *tasks, size_t count);
     bool (*extract)(struct lane *lane, const struct extract_task *tasks, size_t count);
     bool (*exclude)(struct lane *lane, const struct exclude_task *tasks, size_t count);
@@ -205,7 +205,7 @@ struct backend {
     struct pool *host_pool;   // Uploads are fastest from here.
     struct pool *device_pool; // NULL if it computes in host memory.
     double brief_effort;      // The 8-bit multiply-adds that others can wait for, a few ms' worth.
-    bool decodes_jpeg;        // It takes images that are still encoded.
+    unsigned jpeg_engines;    // Each decodes one image that is still encoded at a time.
     // The thread that opens a lane is the one to use it.
     struct lane *(*open_lane)(struct backend *backend, struct error *error);
     // Gives back memory that has lain idle since the previous call.

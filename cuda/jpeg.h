@@ -7,22 +7,19 @@
 
 #ifdef PIXGAUGE_NVJPEG
 
-// Sets `decodes_jpeg` if the current device has such a decoder.
+// Sets `jpeg_engines` if the current device has such a decoder.
 void jpeg_open(struct cuda_backend *gpu);
 
 // Close every lane first.
 void jpeg_close(struct cuda_backend *gpu);
 
-// The lane's stream must be idle.
-void jpeg_close_lane(struct cuda_lane *lane);
-
+// Returns when the pixels are there. No work on the lane may still be using their memory.
 bool cuda_jpegs(struct lane *lane, const struct jpeg_task *tasks, size_t count);
 
 #else
 
 #define jpeg_open(gpu) ((void)0)
 #define jpeg_close(gpu) ((void)0)
-#define jpeg_close_lane(lane) ((void)0)
 #define cuda_jpegs NULL
 
 #endif

@@ -174,7 +174,6 @@ static void reset(struct lane *base) {
 
 static void close_lane(struct lane *lane) {
     reset(lane);
-    jpeg_close_lane(cuda_lane_of(lane));
     cudaStreamDestroy(cuda_lane_of(lane)->stream);
     free(lane);
 }

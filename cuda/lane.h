@@ -28,7 +28,7 @@ struct cuda_backend {
     unsigned multiprocessors;
     size_t shared_bytes;    // What a block of a search may use.
     bool overlaps_launches; // Whether a kernel can start early and wait for the one before it.
-    struct nvjpegHandle *jpeg_library;
+    struct jpeg_decoder *jpeg;
     bool is_dead; // Read and written atomically.
 };
 
@@ -38,7 +38,6 @@ struct cuda_lane {
     cudaStream_t stream;
     struct arena device, pinned;
     struct staging *staging;
-    struct nvjpegJpegState *jpeg_state;
 
     // Lets a benchmark put its own events around the kernels. May be NULL.
     void (*probe)(void *context, cudaStream_t stream, bool begin);

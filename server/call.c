@@ -22,7 +22,7 @@ struct call *call_create(struct service *service, const struct endpoint *endpoin
                           .owner = owner,
                           .references = 1};
     request_open(&call->request, endpoint, service->pool, service->settings->max_pixels);
-    call->request.can_leave_jpeg = service->devices.list[0]->decodes_jpeg;
+    call->request.can_leave_jpeg = service->devices.list[0]->jpeg_engines > 0;
     return call;
 }
 

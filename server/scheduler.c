@@ -119,9 +119,20 @@ static void count_out(struct scheduler *scheduler, struct queue *queue, struct c
     chore->flow->waiting_since = 0;
 }
 
-// A GPU takes more at once of images that need no upload; its JPEG engines like some thirty.
+// A GPU takes more at once of images that need no upload.
 static size_t batch_weight(const struct image *image, const struct backend *backend) {
-    return image_bytes(image) / (image->jpeg || (image->serial && backend->device_pool) ? 8 : 1);
+    return image_bytes(image) / (image->jpeg ? 4 : image->serial && backend->device_pool ? 8 : 1);
+}
+
+// JPEG engines work in rounds, and one that is left without an image idles. So a round begins only
+// if it would fit whole, and one that has begun may take the batch to twice its limits.
+static bool has_room(const struct backend *backend, const struct chore *chore, size_t count,
+                     size_t bytes, double effort) {
+    size_t round = chore->item.image->jpeg ? GREATER(backend->jpeg_engines, 1) : 1;
+    size_t more = count % round ? 1 : round, stretch = count % round ? 2 : 1;
+    return bytes + more * batch_weight(chore->item.image, backend) <=
+               stretch * backend->batch_bytes &&
+           effort + (double)more * chore->effort <= (double)stretch * backend->brief_effort;
 }
 
 static size_t fill_batch(struct worker *worker, struct strand *strand, struct item **items) {
@@ -131,10 +142,10 @@ static size_t fill_batch(struct worker *worker, struct strand *strand, struct it
     double effort = 0, now = clock_seconds();
     worker->in_background = strand->first->flow->is_background;
     for (struct chore *chore; (chore = strand->first) && count < MAX_BATCH_IMAGES;) {
+        if (count && !has_room(backend, chore, count, bytes, effort))
+            break;
         bytes += batch_weight(chore->item.image, backend);
         effort += chore->effort;
-        if (count && (bytes > backend->batch_bytes || effort > backend->brief_effort))
-            break;
         strand->first = chore->next;
         count_out(scheduler, worker->queue, chore, now);
         items[count++] = &chore->item;

@@ -72,7 +72,7 @@ struct reply status_info(struct service *service) {
     list = json_array(&writer, root, "formats");
     for (size_t index = 0; decode_format_name(index); index++)
         json_string(&writer, list, NULL, decode_format_name(index));
-    json_bool(&writer, root, "fast_jpeg", service->devices.list[0]->decodes_jpeg);
+    json_bool(&writer, root, "fast_jpeg", service->devices.list[0]->jpeg_engines > 0);
     list = json_array(&writer, root, "dtypes");
     for (size_t index = 0; index < SAMPLE_TYPE_COUNT; index++)
         json_string(&writer, list, NULL, sample_traits[index].name);
