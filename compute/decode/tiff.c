@@ -12,6 +12,7 @@ struct page {
     uint16_t samples, sample_format, photometric;
     struct tiff_layout layout;
     bool is_cmyk;
+    bool needs_rgba; // YCbCr whose blocks are not rows of pixels.
 };
 
 static uint16_t short_tag(TIFF *tiff, uint32_t tag, uint16_t absent) {
@@ -36,11 +37,17 @@ static struct page read_tags(TIFF *tiff) {
         page.photometric = PHOTOMETRIC_RGB;
     page.is_cmyk = page.photometric == PHOTOMETRIC_SEPARATED && page.samples >= 4 &&
                    short_tag(tiff, TIFFTAG_INKSET, INKSET_CMYK) == INKSET_CMYK;
-    page.layout.must_be_copy =
-        page.photometric == PHOTOMETRIC_MINISWHITE || (page.is_cmyk && page.layout.bits == 8);
-    // libtiff alone finds the blocks of YCbCr and old-style JPEG pages, and knows of no gaps.
-    page.layout.may_be_sparse =
-        page.photometric != PHOTOMETRIC_YCBCR && page.layout.compression != COMPRESSION_OJPEG;
+    uint16_t across = 1, down = 1;
+    if (page.photometric == PHOTOMETRIC_YCBCR)
+        TIFFGetFieldDefaulted(tiff, TIFFTAG_YCBCRSUBSAMPLING, &across, &down);
+    bool is_old_jpeg = page.layout.compression == COMPRESSION_OJPEG;
+    page.needs_rgba =
+        page.photometric == PHOTOMETRIC_YCBCR && (across != 1 || down != 1 || is_old_jpeg);
+    page.layout.must_be_copy = page.photometric == PHOTOMETRIC_MINISWHITE ||
+                               page.photometric == PHOTOMETRIC_YCBCR ||
+                               (page.is_cmyk && page.layout.bits == 8);
+    // libtiff alone finds the blocks of old-style JPEG, and GDAL leaves out none of plain YCbCr.
+    page.layout.may_be_sparse = page.photometric != PHOTOMETRIC_YCBCR && !is_old_jpeg;
     bool is_scaled =
         page.photometric <= PHOTOMETRIC_MINISBLACK && page.sample_format != SAMPLEFORMAT_INT;
     page.layout.scale = is_scaled ? grey_scale(page.layout.bits) : 1;
@@ -158,7 +165,7 @@ static bool apply_palette(struct tiff_file *file, const struct page *page) {
 
 // libtiff's RGBA interface loses nothing of 8-bit YCbCr, and knows its subsampling and
 // coefficients. Asked for the orientation that the page has, it leaves the rows as they are.
-static bool read_ycbcr(struct tiff_file *file) {
+static bool read_as_rgba(struct tiff_file *file) {
     struct image *image = file->decoding->image;
     if (!set_shape(file->decoding, image->width, image->height, 4, SAMPLE_U8) ||
         !acquire_pixels(file->decoding))
@@ -167,6 +174,26 @@ static bool read_ycbcr(struct tiff_file *file) {
     return check_tiff_file(file, TIFFReadRGBAImageOriented(file->tiff, image->width, image->height,
                                                            (uint32_t *)image->storage.data,
                                                            (int)image->orientation, true));
+}
+
+// The RGBA interface copies each block twice, so only its tables are used where that is enough.
+static bool convert_ycbcr(struct tiff_file *file) {
+    TIFFRGBAImage rgba;
+    char complaint[1024];
+    if (!TIFFRGBAImageBegin(&rgba, file->tiff, true, complaint))
+        return CORRUPT(file->decoding, "%s", complaint);
+    const struct image *image = file->decoding->image;
+    ptrdiff_t step = image->channel_step;
+    uint8_t *pixel = image->storage.data;
+    for (size_t left = (size_t)image->width * image->height; left; left--, pixel += image->x_step) {
+        uint32_t red, green, blue;
+        TIFFYCbCrtoRGB(rgba.ycbcr, pixel[0], pixel[step], pixel[2 * step], &red, &green, &blue);
+        pixel[0] = (uint8_t)red;
+        pixel[step] = (uint8_t)green;
+        pixel[2 * step] = (uint8_t)blue;
+    }
+    TIFFRGBAImageEnd(&rgba);
+    return true;
 }
 
 // What black and white add up to.
@@ -200,10 +227,12 @@ static bool read_page(struct tiff_file *file) {
     }
 
     file->is_strict = true;
-    if (page.photometric == PHOTOMETRIC_YCBCR)
-        return read_ycbcr(file);
+    if (page.needs_rgba)
+        return read_as_rgba(file);
     if (!read_tiff_blocks(file, &page.layout))
         return false;
+    if (page.photometric == PHOTOMETRIC_YCBCR)
+        return convert_ycbcr(file);
     if (page.photometric == PHOTOMETRIC_PALETTE)
         return apply_palette(file, &page);
     if (page.photometric == PHOTOMETRIC_MINISWHITE)

@@ -240,11 +240,19 @@ static void every_pair_of_inks_is_rounded(void) {
 }
 
 static void ycbcr_becomes_rgb_and_is_turned_once(void) {
-    START(1, 2, 3, 8, UNSIGNED, PHOTOMETRIC_YCBCR);
-    TIFFSetField(tiff, TIFFTAG_YCBCRSUBSAMPLING, 1, 1);
+    for (int is_planar = 0; is_planar < 2; is_planar++) {
+        START(1, 2, 3, 8, UNSIGNED, PHOTOMETRIC_YCBCR, .is_planar = is_planar);
+        TIFFSetField(tiff, TIFFTAG_YCBCRSUBSAMPLING, 1, 1);
+        TIFFSetField(tiff, TIFFTAG_ORIENTATION, ORIENTATION_BOTRIGHT);
+        CU_ASSERT(decodes_to(FINISH(76, 85, 255, 50, 128, 128), 1, 2, 3, SAMPLE_U8));
+        CU_ASSERT(samples_near((double[]){50, 50, 50, 255, 0, 0}, 6, 1));
+    }
+
+    START(2, 2, 3, 8, UNSIGNED, PHOTOMETRIC_YCBCR);
+    TIFFSetField(tiff, TIFFTAG_YCBCRSUBSAMPLING, 2, 2);
     TIFFSetField(tiff, TIFFTAG_ORIENTATION, ORIENTATION_BOTRIGHT);
-    CU_ASSERT(decodes_to(FINISH(76, 85, 255, 50, 128, 128), 1, 2, 3, SAMPLE_U8));
-    CU_ASSERT(samples_near((double[]){50, 50, 50, 255, 0, 0}, 6, 1));
+    TIFFWriteEncodedStrip(tiff, 0, (uint8_t[]){1, 2, 3, 4, 128, 138}, 6);
+    CU_ASSERT(decode(finish()) && SAMPLES_ARE(18, 0, 4, 17, 0, 3, 16, 0, 2, 15, 0, 1));
 
     START(1, 1, 3, 8, UNSIGNED, PHOTOMETRIC_YCBCR, COMPRESSION_JPEG);
     TIFFSetField(tiff, TIFFTAG_JPEGCOLORMODE, JPEGCOLORMODE_RGB);
