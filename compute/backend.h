@@ -146,7 +146,7 @@ static inline bool lane_is_wanted(const struct lane *lane) {
 // the lane if the work has been called off. A GPU lane that never calls it is taken to hang.
 static inline bool lane_proceed(struct lane *lane) {
     if (!lane_is_wanted(lane))
-        error_set(&lane->error, ERROR_DEADLINE_EXCEEDED, "The work was called off.");
+        fail_called_off(&lane->error);
     return !lane->error.code;
 }
 

@@ -45,11 +45,6 @@ struct chore {
     struct chore *next;
 };
 
-// The error of a stopped flow's images. No client sees it, as the request has had its answer.
-static inline void fail_called_off(struct error *error) {
-    error_set(error, ERROR_DEADLINE_EXCEEDED, "The work was called off.");
-}
-
 struct scheduler_counts {
     uint64_t batches, images, queued;
     uint64_t by_size[BATCH_SIZE_CLASSES]; // Batches of up to 1, 2, 4... images.

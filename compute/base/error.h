@@ -47,4 +47,9 @@ static inline bool fail_no_memory(struct error *error) {
     return FAIL(error, ERROR_OVERLOADED, "The server is out of memory. Try again shortly.");
 }
 
+// For work that was stopped. No client sees it, as the request has had its answer.
+static inline bool fail_called_off(struct error *error) {
+    return FAIL(error, ERROR_DEADLINE_EXCEEDED, "The work was called off.");
+}
+
 #endif
