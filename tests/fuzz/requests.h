@@ -11,6 +11,13 @@ static inline void open_small_request(struct request *request, const struct endp
     request_open(request, endpoint, limits.pool, limits.max_pixels);
 }
 
+static inline void close_small_request(struct request *request) {
+    struct pool *pool = request->decoding.pool;
+    request_close(request);
+    REQUIRE(pool_bytes_on_loan(pool) == 0);
+    pool_destroy(pool);
+}
+
 // Reads the body, resolves the parameters, decodes every part and closes the request. Each step
 // must fail exactly when it leaves an error.
 static inline void finish_request(struct request *request, const char *content_type,
@@ -24,10 +31,7 @@ static inline void finish_request(struct request *request, const char *content_t
             const struct part *part = request_part(request, role, index);
             REQUIRE(part->is_id || part->error.code || part->image.origin);
         }
-    struct pool *pool = request->decoding.pool;
-    request_close(request);
-    REQUIRE(pool_bytes_on_loan(pool) == 0);
-    pool_destroy(pool);
+    close_small_request(request);
 }
 
 #endif

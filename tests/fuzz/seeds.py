@@ -110,6 +110,8 @@ def multipart() -> Iterator[bytes]:
     body = b"".join(b"--B\r\nContent-Disposition: form-data; " + part + b"\r\n" for part in parts)
     yield b" boundary=B\n" + body + b"--B--\r\n"
     yield b'boundary="B"; charset=utf-8\npreamble\n' + body.replace(b"\r", b"") + b"--B--"
+    part = b"--B\r\nContent-Disposition: form-data; name=image\r\n\r\n"
+    yield b"boundary=B\n" + part + b"|~\r\n-|" + part[1:] + b"|~\r\n|" + part + b"~|~\r|\n--B--"
 
 
 def parameters() -> Iterator[bytes]:
@@ -134,6 +136,7 @@ def parameters() -> Iterator[bytes]:
         )
         members |= {name: value.split(",") for name, value in parse_qsl(form)}
         yield f"{operation}\n{json.dumps(members)}".encode()
+    yield b'stats\n{"image": ["AA\\/\\u002B\\nAA==", ""], "m\\u0061sk": "_-AA"}'
     yield b'match\n\xef\xbb\xbf{"threshold": 0.5, "subpixel": true, "scales": [1, 2e0], "a": null}'
 
 
