@@ -15,17 +15,22 @@ static struct option {
     const char *name, *values, *help;
     bool is_given;
 } options[OPTION_COUNT] = {
-    [OPERATION] = {"operation", "minmax,stats,histogram,zncc",
-                   "also locations, luma, edges, percentiles, row_means, row_maxima, column_means,"
-                   " column_maxima, compare, ssd, lssd, sad, zsad, shd",
-                   true},
+    [OPERATION] =
+        {"operation", "minmax,stats,histogram,zncc",
+         "also locations, luma, fine_bins, edges, percentiles, row_means, row_maxima,"
+         " column_means, column_maxima, sharpness, compare, ssd, lssd, sad, zsad, lsad, shd",
+         true},
     [TYPE] = {"type", "u8", "of the samples", false},
     [SIZE] = {"size", "1920x1080", "of the image", false},
     [CHANNELS] = {"channels", "1", "interleaved", false},
-    [CONTENT] = {"content", "noise", "flat, or a file of raw samples", false},
+    [CONTENT] = {"content", "noise",
+                 "flat, or a file of bytes, which are repeated to fill the image", false},
+    [VIEW] = {"view", "whole", "roi: all but the edge; turned; mirrored; nodata: without zeros",
+              false},
     [MASK] = {"mask", "no", "yes: an ellipse, on the template if there is one", false},
     [TEMPLATE] = {"template", "64x64", "its size; it is cut from the image's middle", false},
     [TEMPLATES] = {"templates", "1", "how many are searched for at once", false},
+    [BATCH] = {"batch", "1", "how many images are measured at once", false},
     [SETS] = {"sets", "", "columns: instruction sets on one thread, and `all` cores", false},
     [SECONDS] = {"seconds", "0.2", "spent on each time", false},
 };
@@ -67,9 +72,9 @@ static double shortest_seconds(const struct column *column, const struct workloa
     double (*timer)(void) = strcmp(column->name, "all") == 0 ? clock_seconds : thread_seconds;
     double shortest = INFINITY, end = clock_seconds() + strtod(options[SECONDS].values, NULL);
     for (int run = 0; !error->code && (run < FEWEST_RUNS || clock_seconds() < end); run++) {
-        struct item item = {.query = &workload->query, .image = &workload->image}, *items = &item;
         double start = timer();
-        batch_measure(column->lane, &items, 1, deliver, &(struct delivery){workload, error});
+        batch_measure(column->lane, workload->items, workload->item_count, deliver,
+                      &(struct delivery){workload, error});
         shortest = fmin(shortest, timer() - start);
     }
     return shortest;

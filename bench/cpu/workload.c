@@ -21,6 +21,7 @@ static const struct {
     {"minmax", {&minmax_operation, &(const struct minmax_options){1}}},
     {"locations", {&minmax_operation, &(const struct minmax_options){1000000}}},
     {"histogram", {&histogram_operation, &(const struct histogram_options){.bins = 256}}},
+    {"fine_bins", {&histogram_operation, &(const struct histogram_options){.bins = MAX_BINS}}},
     {"edges",
      {&histogram_operation, &(const struct histogram_options){.edges = {edges, COUNT_OF(edges)}}}},
     {"stats", {&stats_operation, &(const struct stats_options){{NULL, 0}}}},
@@ -42,6 +43,7 @@ static const struct {
     {"lssd", {METHOD_PRODUCTS, .centered = true, .gain = true, .distance = true}},
     {"sad", {METHOD_ABSOLUTE, .distance = true}},
     {"zsad", {METHOD_ABSOLUTE, .centered = true, .distance = true}},
+    {"lsad", {METHOD_ABSOLUTE, .centered = true, .gain = true, .distance = true}},
     {"shd", {METHOD_BITS, .distance = true}},
 };
 
@@ -62,27 +64,66 @@ static void *allocate_samples(struct arena *arena, struct image *image) {
     return samples;
 }
 
+// From 0 to below 1. A file's bytes are the leading bits, and noise is the rest.
+static double next_level(const char *content, FILE *file) {
+    if (!file)
+        return *content == 'n' ? drand48() : 0.5;
+    int byte = getc_unlocked(file);
+    if (byte == EOF) {
+        rewind(file);
+        byte = getc_unlocked(file);
+    }
+    return ((uint8_t)byte + drand48()) / 256;
+}
+
 static bool fill(struct arena *arena, const char *content, struct image *image) {
     const struct sample_traits *traits = &sample_traits[image->type];
+    FILE *file = NULL;
+    if (strcmp(content, "noise") != 0 && strcmp(content, "flat") != 0 &&
+        !(file = fopen(content, "rb")))
+        return FAIL(arena->error, ERROR_INVALID_PARAMETER, "%s cannot be read.", content);
     void *samples = allocate_samples(arena, image);
-    bool is_noise = strcmp(content, "noise") == 0;
-    if (samples && !is_noise && strcmp(content, "flat") != 0) {
-        FILE *file = fopen(content, "rb");
-        bool complete = file && fread(samples, image_bytes(image), 1, file) == 1;
-        if (file)
-            fclose(file);
-        return complete || FAIL(arena->error, ERROR_INVALID_PARAMETER,
-                                "%s does not hold %zu bytes.", content, image_bytes(image));
-    }
     for (ptrdiff_t index = 0; samples && index < image->y_step * image->height / traits->size;
          index++) {
-        double level = is_noise ? drand48() : 0.5;
+        double level = next_level(content, file);
         sample_write(image->type, samples, index,
                      traits->is_real
                          ? 255 * level
                          : traits->lowest + floor(level * (traits->highest - traits->lowest + 1)));
     }
+    if (file)
+        fclose(file);
     return samples;
+}
+
+static bool choose_view(struct arena *arena, const char *view, struct workload *workload) {
+    struct image *image = &workload->image;
+    struct selection *selection = &workload->query.selection;
+    if (strcmp(view, "roi") == 0 && image->width > 2 && image->height > 2) {
+        selection->roi = (struct rectangle){1, 1, image->width - 2, image->height - 2};
+    } else if (strcmp(view, "turned") == 0) {
+        image->y_step = image->x_step;
+        image->x_step *= image->height;
+    } else if (strcmp(view, "mirrored") == 0) {
+        image->origin += (image->width - 1) * image->x_step;
+        image->x_step = -image->x_step;
+    } else if (strcmp(view, "nodata") == 0) {
+        selection->nodata_source = NODATA_GIVEN;
+    } else if (strcmp(view, "whole") != 0) {
+        return FAIL(arena->error, ERROR_INVALID_PARAMETER, "This image has no view %s.", view);
+    }
+    return true;
+}
+
+static bool make_items(struct arena *arena, const char *count, struct workload *workload) {
+    workload->item_count = strtoul(count, NULL, 10);
+    struct item *items = ARENA_NEW(arena, struct item, workload->item_count);
+    workload->items = ARENA_NEW(arena, struct item *, workload->item_count);
+    for (size_t index = 0; items && workload->items && index < workload->item_count; index++) {
+        items[index] = (struct item){.query = &workload->query, .image = &workload->image};
+        workload->items[index] = &items[index];
+    }
+    return items && workload->items;
 }
 
 // The ellipse that fits the image.
@@ -176,7 +217,9 @@ bool workload_make(struct arena *arena, const char *const settings[SETTING_COUNT
         return FAIL(arena->error, ERROR_INVALID_PARAMETER, "An image has 1 to %d channels.",
                     MAX_CHANNELS);
     return read_size(arena, settings[SIZE], image) && fill(arena, settings[CONTENT], image) &&
-           add_operation(arena, settings, workload) && !arena->error->code;
+           choose_view(arena, settings[VIEW], workload) &&
+           add_operation(arena, settings, workload) &&
+           make_items(arena, settings[BATCH], workload) && !arena->error->code;
 }
 
 const struct error *workload_error(const struct workload *workload, const struct item *item) {

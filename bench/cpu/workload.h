@@ -5,12 +5,26 @@
 #include "compute/batch.h"
 
 // What a workload is made from. Each is a word of the command line.
-enum setting { OPERATION, TYPE, SIZE, CHANNELS, CONTENT, MASK, TEMPLATE, TEMPLATES, SETTING_COUNT };
+enum setting {
+    OPERATION,
+    TYPE,
+    SIZE,
+    CHANNELS,
+    CONTENT,
+    VIEW,
+    MASK,
+    TEMPLATE,
+    TEMPLATES,
+    BATCH,
+    SETTING_COUNT
+};
 
 struct workload {
     struct image image;
     struct query query;
     bool is_match;
+    struct item **items; // The batch, all of which have that image and query.
+    size_t item_count;
 };
 
 // All of its memory is the arena's, and so is the error if it fails.
