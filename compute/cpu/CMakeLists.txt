@@ -26,4 +26,5 @@ foreach(isa ${instruction_sets})
 endforeach()
 
 # These produce sums that are rounded back to integers, or that are estimates anyway.
-set_source_files_properties(isa/fft.c isa/correlate.c PROPERTIES COMPILE_OPTIONS -ffp-contract=fast)
+set_source_files_properties(isa/fft.c isa/correlate.c isa/rough_fft.c isa/screener.c isa/bounds.c
+  PROPERTIES COMPILE_OPTIONS -ffp-contract=fast)

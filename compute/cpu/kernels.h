@@ -4,6 +4,7 @@
 #define PIXGAUGE_CPU_KERNELS_H
 
 #include "compute/backend.h"
+#include "compute/base/heap.h"
 #include "compute/rules/score.h"
 
 // A reduction takes at most this many samples at once, which keeps its counters narrow.
@@ -27,6 +28,8 @@ struct typed_kernels {
     void (*exclude)(const void *samples, size_t count, double value, uint8_t *mask);
     void (*halve)(const struct halve_task *task, struct rectangle part);
     void (*to_doubles)(const void *samples, size_t count, double pivot, double *values);
+    // Only for samples of 8 and 16 bits.
+    void (*to_floats)(const void *samples, size_t count, float pivot, float *values);
 
     // The span may be of any length.
     struct extremes (*extremes)(struct span span);
@@ -52,7 +55,11 @@ struct typed_kernels {
 
 // How one search is cut up. A tile is a rectangle of positions; a section, one of the template.
 struct search_plan {
-    const struct search_task *task;
+    const struct scene *scene;
+    const struct pattern *pattern;
+    struct extent {
+        uint32_t width, height;
+    } positions; // Of the largest rectangle that is to be cut into tiles.
     const struct typed_kernels *typed;
     const struct scorer *scorer;
     uint32_t tile_width, tile_height; // Each is all of the positions' side, or 3 or more.
@@ -73,10 +80,61 @@ struct scorer {
                   double *scores, size_t pitch);
 };
 
+enum { MAX_SCREENED_CHANNELS = 4 };
+
+// Searches that are screened together, and share the transforms of their scene. Their positions
+// start at the same corner, and their templates are alike in method and in having a mask.
+struct screen_plan {
+    const struct search_task *const *tasks;
+    size_t count;
+    const struct typed_kernels *typed;
+    unsigned threads;                  // That have nothing else to do.
+    struct extent positions, template; // The largest of each.
+
+    uint32_t fft_width, fft_height; // 0 if the templates fit no transform.
+    uint32_t tile_width, tile_height;
+    size_t scratch_bytes;
+    size_t prepared_bytes; // For each task.
+    uint8_t *prepared;
+};
+
+// The positions of one tile that may be peaks, each with the best score that it can have.
+struct shortlist {
+    struct hit *spots; // A heap with the worst first. If it is full, that one beats all left out.
+    uint32_t count, room;
+    double threshold; // Positions that reach neither this nor `assured` are left out too.
+    double assured;   // Some position is sure to reach this.
+};
+
+// Estimates scores within known bounds, at a fraction of what they cost.
+struct screener {
+    void (*plan)(struct screen_plan *plan);
+    void (*prepare)(const struct screen_plan *plan, size_t task, uint8_t *scratch);
+    // Fills one list for each task. The tile and the spots count from the positions' corner.
+    void (*screen)(const struct screen_plan *plan, struct rectangle tile, uint8_t *scratch,
+                   struct shortlist *lists);
+};
+
 struct cpu_kernels {
     const struct typed_kernels *typed[SAMPLE_TYPE_COUNT];
     const struct scorer *products, *packed, *absolute;
+    const struct screener *screener;
 };
+
+// What a search has of a tile that counts from the corner of its positions. It may be empty.
+static inline struct rectangle tile_within(struct rectangle tile, struct rectangle positions) {
+    tile.width = LESSER(tile.width, positions.width - LESSER(tile.x, positions.width));
+    tile.height = LESSER(tile.height, positions.height - LESSER(tile.y, positions.height));
+    return tile;
+}
+
+static inline bool hit_is_worse(const void *a, const void *b, bool distance) {
+    return hit_beats(*(const struct hit *)b, *(const struct hit *)a, distance);
+}
+
+static inline struct heap_order worst_first(bool distance) {
+    return (struct heap_order){sizeof(struct hit), hit_is_worse, distance};
+}
 
 static inline const void *sample_at(const void *samples, enum sample_type type, size_t index) {
     return (const uint8_t *)samples + index * sample_traits[type].size;

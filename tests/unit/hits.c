@@ -172,9 +172,52 @@ static void hits_on_a_plateau(void) {
     trials_run(&trial, 1);
 }
 
+// A repeating scene with a few samples changed by one: scores differ by less than floats can tell,
+// so a backend that ranks by estimates must know how far to trust them.
+static void hits_among_near_ties(void) {
+    static const enum method_name methods[] = {ZNCC, NCC, CCORR, SSD, ZSSD, SSD_NORMED};
+    enum sample_type type = random_between(SAMPLE_U8, SAMPLE_S16);
+    uint32_t colors = one_in(2) ? 1 : random_between(2, 4), side = 6 + random_size(70);
+    struct image *image =
+        plain_image(type, side + random_between(70, 420), side + random_between(50, 200), colors);
+    struct image *cell = plain_image(type, 2 + random_size(90), 2 + random_size(90), colors);
+    fill(cell, one_in(2) ? CONTENT_NOISE : random_below(MATCHABLE_CONTENT_COUNT));
+    for (uint32_t y = 0; y < image->height; y += cell->height) {
+        for (uint32_t x = 0; x < image->width; x += cell->width)
+            paste(image, cell, x, y);
+    }
+    struct match_template *templates;
+    enum method_name method = methods[round_choice(COUNT_OF(methods))];
+    struct match_options *options = new_match_options(method, random_size(4), &templates);
+    bool masked = one_in(3);
+    for (uint32_t index = 0; index < options->template_count; index++) {
+        struct image *template = plain_image(type, side - random_below(2), side - index, colors);
+        paste(template, image, -(int64_t)random_below(40), -(int64_t)random_below(40));
+        templates[index].image = template;
+        templates[index].mask = masked ? random_mask(template->width, template->height) : NULL;
+    }
+    for (uint32_t left = random_size(3000); left; left--) {
+        uint32_t x = random_below(image->width), y = random_below(image->height);
+        double value = image_sample(image, x, y, 0);
+        put_sample(image, x, y, 0, value > sample_traits[type].lowest ? value - 1 : value + 1);
+    }
+    options->max_hits = random_size(6);
+    struct trial trial = {.image = image};
+    describe_image(&trial, image);
+    describe(&trial, ", near ties, method %d", method);
+    expect_true_hits(&trial, options);
+    trials_run(&trial, 1);
+    struct template_result *answers = (struct template_result *)trial.context;
+    for (uint32_t index = 0; index < options->template_count; index++)
+        answers[index].hit_count = answers[index].truncated = 0;
+    options->max_hits = options->has_threshold = 0;
+    trials_run(&(struct trial){image, trial.query, check_hits, .context = answers}, 1);
+}
+
 const struct test hit_tests[] = {
     {"hits_of_every_method", hits_of_every_method, 4 * METHOD_COUNT},
     {"hits_across_poses", hits_across_poses, 30},
     {"hits_on_a_plateau", hits_on_a_plateau, 3},
+    {"hits_among_near_ties", hits_among_near_ties, 36},
     {0},
 };

@@ -18,7 +18,7 @@ struct workspace {
 };
 
 static size_t lay_out(const struct search_plan *plan, uint8_t *scratch, struct workspace *space) {
-    size_t width = plan->task->pattern->width, used = 0;
+    size_t width = plan->pattern->width, used = 0;
     space->state = carve(scratch, &used, sizeof *space->state);
     space->window_row = carve(scratch, &used, (TILE_WIDTH + width) * sizeof(double));
     space->pattern_row = carve(scratch, &used, width * sizeof(double));
@@ -27,8 +27,8 @@ static size_t lay_out(const struct search_plan *plan, uint8_t *scratch, struct w
 
 static void plan_absolute(struct search_plan *plan) {
     struct workspace space;
-    plan->tile_width = LESSER(plan->task->positions.width, TILE_WIDTH);
-    plan->tile_height = LESSER(plan->task->positions.height, 16);
+    plan->tile_width = LESSER(plan->positions.width, TILE_WIDTH);
+    plan->tile_height = LESSER(plan->positions.height, 16);
     plan->scratch_bytes = lay_out(plan, NULL, &space);
 }
 
@@ -56,10 +56,10 @@ SHARED void add_row(const struct workspace *space, const struct pattern *pattern
 
 SHARED void sum_windows(const struct search_plan *plan, const struct workspace *space,
                         struct rectangle row, uint32_t channel, double pattern_pivot, bool terms) {
-    const struct pattern *pattern = plan->task->pattern;
+    const struct pattern *pattern = plan->pattern;
     memset(space->state->sums, 0, sizeof space->state->sums);
     for (size_t y = 0; y < pattern->height; y++) {
-        plan->typed->to_doubles(scene_at(plan->task->scene, channel, row.x, row.y + y),
+        plan->typed->to_doubles(scene_at(plan->scene, channel, row.x, row.y + y),
                                 row.width + pattern->width - 1, 0, space->window_row);
         plan->typed->to_doubles(pattern_at(pattern, channel, 0, y), pattern->width, pattern_pivot,
                                 space->pattern_row);
@@ -70,12 +70,12 @@ SHARED void sum_windows(const struct search_plan *plan, const struct workspace *
 
 static void add_channel_scores(const struct search_plan *plan, const struct workspace *space,
                                struct rectangle row, uint32_t channel, double *scores) {
-    const struct pattern *pattern = plan->task->pattern;
+    const struct pattern *pattern = plan->pattern;
     const struct pattern_channel *own = &pattern->channels[channel];
     struct row_state *state = space->state;
     bool pivots = absolute_pivots(pattern->method, pattern->type);
     if (pivots)
-        plan->typed->to_doubles(scene_at(plan->task->scene, channel,
+        plan->typed->to_doubles(scene_at(plan->scene, channel,
                                          row.x + pattern->first % pattern->width,
                                          row.y + pattern->first / pattern->width),
                                 row.width, 0, state->pivots);
@@ -100,7 +100,7 @@ static void score_absolute(const struct search_plan *plan, struct rectangle tile
     memset(scratch, 0, lay_out(plan, scratch, &space));
     for (uint32_t y = 0; y < tile.height; y++) {
         struct rectangle row = {tile.x, tile.y + y, tile.width, 1};
-        for (uint32_t channel = 0; channel < plan->task->pattern->channel_count; channel++)
+        for (uint32_t channel = 0; channel < plan->pattern->channel_count; channel++)
             add_channel_scores(plan, &space, row, channel, scores + y * pitch);
     }
 }

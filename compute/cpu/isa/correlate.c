@@ -34,7 +34,7 @@ static size_t lay_out(const struct search_plan *plan, uint8_t *scratch, struct w
     // An odd count of cache lines from row to row spreads a column over the cache's sets.
     size_t pitch = round_up(tile_pitch(plan) + plan->section_width, 16) + 8, used = 0;
     size_t bytes = pitch * (plan->tile_height + plan->section_height - 1) * sizeof(double);
-    const struct pattern *pattern = plan->task->pattern;
+    const struct pattern *pattern = plan->pattern;
     bytes = plan->route == ROUTE_FUSED ? 0 : bytes;
     bool needs_digits = plan->fft_width && sums_are_exact(pattern->type);
     space->samples = (struct grid){carve(scratch, &used, bytes), .pitch = pitch};
@@ -53,6 +53,8 @@ static size_t lay_out(const struct search_plan *plan, uint8_t *scratch, struct w
 
 // The times of the routes, in one unit. They were fitted by timing each route and size of transform
 // with bench/cpu on AVX2, for templates from 3x3 to 128x128.
+enum { TILE_COST = 20000 };
+
 static double fft_cost(size_t width, size_t height, size_t channels) {
     double points = (double)(width * height), live = points * (double)LESSER(channels, 3);
     double cache_misses = live > 0x1p18 ? 1.5 : live == 0x1p18 ? 1.35 : live > 0x1p15 ? 1.2 : 1;
@@ -61,7 +63,7 @@ static double fft_cost(size_t width, size_t height, size_t channels) {
 
 // For one of the correlations that a position needs: a mask makes those three.
 static double dots_cost(const struct search_plan *plan) {
-    const struct pattern *pattern = plan->task->pattern;
+    const struct pattern *pattern = plan->pattern;
     if (pattern->type > SAMPLE_S8 || plan->section_columns * plan->section_rows > 1)
         return INFINITY;
     double vectors = (double)divide_up(pattern->width, DOT_LANES) * pattern->height;
@@ -69,7 +71,7 @@ static double dots_cost(const struct search_plan *plan) {
 }
 
 static void choose_route(struct search_plan *plan) {
-    struct rectangle positions = plan->task->positions;
+    struct extent positions = plan->positions;
     uint32_t width = plan->section_width, height = plan->section_height;
     double lowest = (double)positions.width * positions.height * 0.6 * (width + 1) * height;
     if (positions.width < DIRECT_OUTPUTS)
@@ -77,16 +79,18 @@ static void choose_route(struct search_plan *plan) {
     double by_dots = (double)positions.width * positions.height * dots_cost(plan);
     plan->route = by_dots < lowest ? ROUTE_DOTS : ROUTE_DIRECT;
     lowest = LESSER(lowest, by_dots);
-    bool can_fuse =
-        plan->section_columns * plan->section_rows == 1 && fused_suits(plan->task->pattern);
+    bool can_fuse = plan->section_columns * plan->section_rows == 1 && fused_suits(plan->pattern);
     if (can_fuse) // That route pays little for a mask, and less for each score.
-        lowest = lowest * (plan->task->pattern->mask ? 3 : 1) +
-                 12.0 * positions.width * positions.height;
+        lowest = lowest * (plan->pattern->mask ? 3 : 1) + 12.0 * positions.width * positions.height;
     plan->tile_width = LESSER(positions.width, 256);
     plan->tile_height = LESSER(positions.height, GREATER(16, 2 * LESSER(height, 64)));
 
-    for (uint32_t fft_width = FFT_SMALLEST; fft_width <= FFT_LARGEST; fft_width *= 2) {
-        for (uint32_t fft_height = FFT_SMALLEST; fft_height <= FFT_LARGEST; fft_height *= 2) {
+    if (lowest < TILE_COST)
+        return;
+    for (uint32_t fft_width = FFT_SMALLEST; fft_width <= FFT_LARGEST;
+         fft_width = fft_next_side(fft_width)) {
+        for (uint32_t fft_height = FFT_SMALLEST; fft_height <= FFT_LARGEST;
+             fft_height = fft_next_side(fft_height)) {
             if (fft_width < width + LESSER(positions.width - 1, 2) ||
                 fft_height < height + (positions.height > 2))
                 continue;
@@ -95,7 +99,7 @@ static void choose_route(struct search_plan *plan) {
                            (double)divide_up(positions.height, down);
             double cost =
                 (tiles + 0.5) *
-                (fft_cost(fft_width, fft_height, plan->task->pattern->channel_count) + 20000);
+                (fft_cost(fft_width, fft_height, plan->pattern->channel_count) + TILE_COST);
             if (cost >= lowest)
                 continue;
             lowest = cost;
@@ -109,7 +113,7 @@ static void choose_route(struct search_plan *plan) {
 }
 
 void correlate_plan(struct search_plan *plan) {
-    const struct pattern *pattern = plan->task->pattern;
+    const struct pattern *pattern = plan->pattern;
     plan->section_columns = (uint32_t)divide_up(pattern->width, LARGEST_SECTION);
     plan->section_rows = (uint32_t)divide_up(pattern->height, LARGEST_SECTION);
     plan->section_width = (uint32_t)divide_up(pattern->width, plan->section_columns);
@@ -135,7 +139,7 @@ void correlate_plan(struct search_plan *plan) {
 }
 
 static struct rectangle section_of(const struct search_plan *plan, size_t section) {
-    const struct pattern *pattern = plan->task->pattern;
+    const struct pattern *pattern = plan->pattern;
     uint32_t x = (uint32_t)(section % plan->section_columns) * plan->section_width;
     uint32_t y = (uint32_t)(section / plan->section_columns) * plan->section_height;
     return (struct rectangle){x, y, LESSER(plan->section_width, pattern->width - x),
@@ -145,7 +149,7 @@ static struct rectangle section_of(const struct search_plan *plan, size_t sectio
 // Parts go by channel and then by section. The mask comes as one more channel.
 static void make_kernel(const struct search_plan *plan, size_t part, struct workspace *space,
                         struct kernel *kernel) {
-    const struct pattern *pattern = plan->task->pattern;
+    const struct pattern *pattern = plan->pattern;
     size_t sections = (size_t)plan->section_columns * plan->section_rows;
     uint32_t channel = (uint32_t)(part / sections);
     struct rectangle section = section_of(plan, part % sections);
@@ -331,7 +335,7 @@ void correlate_section(const struct search_plan *plan, struct rectangle tile, ui
         dots_sum(plan, tile, channel, sums, scratch);
         return;
     }
-    const struct pattern *pattern = plan->task->pattern;
+    const struct pattern *pattern = plan->pattern;
     struct workspace space;
     lay_out(plan, scratch, &space);
     struct rectangle part = section_of(plan, section);
@@ -341,8 +345,8 @@ void correlate_section(const struct search_plan *plan, struct rectangle tile, ui
     for (size_t y = 0; y < samples->height; y++) {
         double *row = samples->values + y * samples->pitch;
         plan->typed->to_doubles(
-            scene_at(plan->task->scene, channel, tile.x + part.x, tile.y + part.y + y),
-            samples->width, pivot, row);
+            scene_at(plan->scene, channel, tile.x + part.x, tile.y + part.y + y), samples->width,
+            pivot, row);
         memset(row + samples->width, 0, (samples->pitch - samples->width) * sizeof(double));
     }
 

@@ -32,10 +32,10 @@ SHARED void widen_bytes(const uint8_t *bytes, bool is_signed, size_t count,
 
 static void load(const struct search_plan *plan, struct rectangle tile, uint32_t channel,
                  const struct workspace *space) {
-    const struct pattern *pattern = plan->task->pattern;
+    const struct pattern *pattern = plan->pattern;
     bool is_signed = pattern->type == SAMPLE_S8;
     for (size_t y = 0; y < tile.height + pattern->height - 1; y++)
-        widen_bytes(scene_at(plan->task->scene, channel, tile.x, tile.y + y), is_signed,
+        widen_bytes(scene_at(plan->scene, channel, tile.x, tile.y + y), is_signed,
                     tile.width + pattern->width - 1, space->samples + y * space->pitch);
     memset(space->keep, 0, space->taps_pitch * pattern->height * sizeof(int16_t));
     for (size_t y = 0; y < pattern->height; y++) {

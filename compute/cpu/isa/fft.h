@@ -9,8 +9,12 @@
 #define fft_multiply FOR_ISA(fft_multiply)
 #define fft_take_integers FOR_ISA(fft_take_integers)
 
-// Sides are powers of two between these.
 enum { FFT_SMALLEST = 16, FFT_LARGEST = 1024 };
+
+// Sides are powers of two, or from 48 on three times one.
+SHARED uint32_t fft_next_side(uint32_t side) {
+    return side % 3 == 0 ? side / 3 * 4 : side == FFT_SMALLEST ? 2 * side : side / 2 * 3;
+}
 
 // A result is off by less than a half while the norms of samples and kernel multiply to less than
 // 2^FFT_EXACT_BITS (Percival's bound for 2^20 points).

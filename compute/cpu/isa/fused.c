@@ -48,7 +48,7 @@ bool fused_correlates_mask(const struct pattern *pattern) {
 }
 
 static size_t lay_out(const struct search_plan *plan, uint8_t *scratch, struct workspace *space) {
-    const struct pattern *pattern = plan->task->pattern;
+    const struct pattern *pattern = plan->pattern;
     size_t spectrum_bytes = fft_bytes((struct fft_size){plan->fft_width, plan->fft_height});
     size_t used = 0, pitch = plan->fft_width + 80, row = round_up(plan->tile_width, SUM_STEP);
     size_t size = space->sums_size = pitch * (plan->tile_height + pattern->height);
@@ -106,11 +106,11 @@ SHARED void run_along(const void *values, size_t count, uint32_t *sums) {
 
 static void load_channel(const struct search_plan *plan, struct rectangle tile, uint32_t channel,
                          struct workspace *space) {
-    const struct pattern *pattern = plan->task->pattern;
+    const struct pattern *pattern = plan->pattern;
     size_t pitch = space->samples.pitch, width = space->samples.width;
     bool is_signed = pattern->type == SAMPLE_S8;
     for (size_t y = 0; y < space->samples.height; y++) {
-        const uint8_t *bytes = scene_at(plan->task->scene, channel, tile.x, tile.y + y);
+        const uint8_t *bytes = scene_at(plan->scene, channel, tile.x, tile.y + y);
         int32_t *restrict samples = space->samples.values + y * pitch;
         int32_t *restrict squares = space->squares.values + y * pitch;
         for (size_t x = 0; x < width; x++)
@@ -131,16 +131,16 @@ static void load_channel(const struct search_plan *plan, struct rectangle tile, 
 // Adds row y to the columns' sums, and takes off the row that leaves them.
 static void slide(const struct search_plan *plan, struct rectangle tile, size_t y,
                   const struct workspace *space) {
-    const struct pattern *pattern = plan->task->pattern;
+    const struct pattern *pattern = plan->pattern;
     size_t width = space->samples.width;
     bool is_signed = pattern->type == SAMPLE_S8, is_full = y >= pattern->height;
     uint32_t *restrict squares = space->sums + pattern->channel_count * space->sums_size;
     for (size_t channel = 0; !y && channel <= pattern->channel_count; channel++)
         memset(space->sums + channel * space->sums_size, 0, space->samples.pitch * sizeof *squares);
     for (uint32_t channel = 0; channel < pattern->channel_count; channel++) {
-        const uint8_t *entering = scene_at(plan->task->scene, channel, tile.x, tile.y + y);
+        const uint8_t *entering = scene_at(plan->scene, channel, tile.x, tile.y + y);
         const uint8_t *leaving =
-            entering - (is_full ? (size_t)pattern->height * plan->task->scene->width : 0);
+            entering - (is_full ? (size_t)pattern->height * plan->scene->width : 0);
         uint8_t keep = is_full ? UINT8_MAX : 0;
         uint32_t *restrict sums = space->sums + channel * space->sums_size;
 #pragma omp simd
@@ -156,7 +156,7 @@ static void slide(const struct search_plan *plan, struct rectangle tile, size_t 
 
 static void correlate_channels(const struct search_plan *plan, struct rectangle tile,
                                struct workspace *space) {
-    const struct pattern *pattern = plan->task->pattern;
+    const struct pattern *pattern = plan->pattern;
     struct fft_size size = {plan->fft_width, plan->fft_height}, count = {tile.width, tile.height};
     size_t split = divide_up(tile.height, 2), pitch = space->samples.pitch;
     uint32_t channels = pattern->channel_count;
@@ -219,7 +219,7 @@ SHARED double unwrap(uint32_t sum, uint32_t middle) {
 
 static void find_terms(const struct search_plan *plan, const struct workspace *space,
                        const struct outline *outline, size_t y, size_t count) {
-    const struct pattern *pattern = plan->task->pattern;
+    const struct pattern *pattern = plan->pattern;
     const uint32_t *products = space->products + y * space->samples.pitch;
     double *restrict crosses = space->crosses, *restrict energies = space->energies;
     double n = pattern->method.centered ? pattern->count : 1;
@@ -245,7 +245,7 @@ static void find_terms(const struct search_plan *plan, const struct workspace *s
 
 void fused_score(const struct search_plan *plan, struct rectangle tile, uint8_t *scratch,
                  double *scores, size_t pitch) {
-    const struct pattern *pattern = plan->task->pattern;
+    const struct pattern *pattern = plan->pattern;
     struct workspace space;
     struct outline outline = {0};
     lay_out(plan, scratch, &space);

@@ -19,7 +19,7 @@ struct workspace {
 };
 
 static size_t lay_out(const struct search_plan *plan, uint8_t *scratch, struct workspace *space) {
-    const struct pattern *pattern = plan->task->pattern;
+    const struct pattern *pattern = plan->pattern;
     size_t size = sample_traits[pattern->type].size, used = 0;
     space->row_words = divide_up(pattern->width * size, WORD);
     space->pitch = round_up(plan->tile_width * size, VECTOR_BYTES) + space->row_words * WORD;
@@ -30,15 +30,15 @@ static size_t lay_out(const struct search_plan *plan, uint8_t *scratch, struct w
 
 static void plan_packed(struct search_plan *plan) {
     struct workspace space;
-    plan->tile_width = LESSER(plan->task->positions.width, 512);
-    plan->tile_height = LESSER(plan->task->positions.height, 32);
+    plan->tile_width = LESSER(plan->positions.width, 512);
+    plan->tile_height = LESSER(plan->positions.height, 32);
     plan->scratch_bytes = lay_out(plan, NULL, &space);
 }
 
 // Flipping the top bit of signed bytes keeps their differences, and their differing bits.
 static void load_channel(const struct search_plan *plan, struct rectangle tile, uint32_t channel,
                          const struct workspace *space) {
-    const struct pattern *pattern = plan->task->pattern;
+    const struct pattern *pattern = plan->pattern;
     size_t size = sample_traits[pattern->type].size, row_bytes = pattern->width * size;
     uint8_t flip = pattern->type == SAMPLE_S8 ? 0x80 : 0;
     memset(space->words, 0, space->row_words * pattern->height * sizeof(struct word));
@@ -54,7 +54,7 @@ static void load_channel(const struct search_plan *plan, struct rectangle tile, 
     }
     size_t region_bytes = (tile.width - 1) * size + row_bytes;
     for (size_t y = 0; y < tile.height + pattern->height - 1; y++) {
-        const uint8_t *from = scene_at(plan->task->scene, channel, tile.x, tile.y + y);
+        const uint8_t *from = scene_at(plan->scene, channel, tile.x, tile.y + y);
         uint8_t *restrict to = space->region + y * space->pitch;
         for (size_t x = 0; x < region_bytes; x++)
             to[x] = from[x] ^ flip;
@@ -94,7 +94,7 @@ SHARED void add_scores(const struct workspace *space, size_t height, const uint8
 
 static void score_packed(const struct search_plan *plan, struct rectangle tile, uint8_t *scratch,
                          double *scores, size_t pitch) {
-    const struct pattern *pattern = plan->task->pattern;
+    const struct pattern *pattern = plan->pattern;
     size_t size = sample_traits[pattern->type].size, step = VECTOR_BYTES / size;
     struct workspace space;
     lay_out(plan, scratch, &space);

@@ -20,7 +20,7 @@ static size_t lay_out(const struct search_plan *plan, uint8_t *scratch, struct t
     size_t used = 0, bytes = map_size(plan) * sizeof(double);
     for (int kind = 0; kind < SUM_KINDS; kind++) {
         maps->sums[kind] = carve(scratch, &used, bytes);
-        maps->totals[kind] = carve(scratch, &used, needs_totals(plan->task->pattern) ? bytes : 0);
+        maps->totals[kind] = carve(scratch, &used, needs_totals(plan->pattern) ? bytes : 0);
     }
     maps->values = carve(scratch, &used, bytes);
     maps->energies = carve(scratch, &used, bytes);
@@ -38,7 +38,7 @@ static void plan_products(struct search_plan *plan) {
 static void sum_channel(const struct search_plan *plan, struct rectangle tile, uint32_t channel,
                         double pivot, const struct tile_sums *maps) {
     size_t size = tile_pitch(plan) * tile.height;
-    bool totals = needs_totals(plan->task->pattern);
+    bool totals = needs_totals(plan->pattern);
     for (uint32_t section = 0; section < plan->section_columns * plan->section_rows; section++) {
         for (int kind = 0; kind < SUM_KINDS && (totals || !section); kind++)
             memset(maps->sums[kind], 0, size * sizeof(double));
@@ -90,10 +90,10 @@ static void add_integer_terms(const struct pattern *pattern, uint32_t channel,
 // sums.
 static double choose_pivot(const struct search_plan *plan, struct rectangle tile, uint32_t channel,
                            struct noise_floor *floor) {
-    const struct pattern *pattern = plan->task->pattern;
+    const struct pattern *pattern = plan->pattern;
     struct sample_range range = {INFINITY, -INFINITY};
     for (size_t y = 0; y < tile.height + pattern->height - 1; y++)
-        plan->typed->widen_range(scene_at(plan->task->scene, channel, tile.x, tile.y + y),
+        plan->typed->widen_range(scene_at(plan->scene, channel, tile.x, tile.y + y),
                                  tile.width + pattern->width - 1, &range);
     const struct pattern_channel *own = &pattern->channels[channel];
     add_noise(floor, pattern->method, pattern->count, range.max - range.min, own->max - own->min);
@@ -101,8 +101,8 @@ static double choose_pivot(const struct search_plan *plan, struct rectangle tile
 }
 
 static double score_directly(const struct search_plan *plan, size_t x, size_t y) {
-    const struct scene *scene = plan->task->scene;
-    const struct pattern *pattern = plan->task->pattern;
+    const struct scene *scene = plan->scene;
+    const struct pattern *pattern = plan->pattern;
     size_t first_x = pattern->first % pattern->width, first_y = pattern->first / pattern->width;
     struct score_terms terms = {0};
     double energy = 0;
@@ -123,8 +123,8 @@ static double score_directly(const struct search_plan *plan, size_t x, size_t y)
 
 // How many windows from (x, y) on, up to `limit`, are one flat colour. At least 1.
 static size_t equal_windows(const struct search_plan *plan, size_t x, size_t y, size_t limit) {
-    const struct scene *scene = plan->task->scene;
-    const struct pattern *pattern = plan->task->pattern;
+    const struct scene *scene = plan->scene;
+    const struct pattern *pattern = plan->pattern;
     size_t run = limit + pattern->width - 1;
     for (uint32_t channel = 0; channel < pattern->channel_count; channel++) {
         double value = sample_read(scene->type, scene_at(scene, channel, x, y), 0);
@@ -140,7 +140,7 @@ static size_t equal_windows(const struct search_plan *plan, size_t x, size_t y, 
 static void replace_doubtful(const struct search_plan *plan, struct rectangle row,
                              struct noise_floor floor, const double *values, const double *energies,
                              double *scores) {
-    struct method method = plan->task->pattern->method;
+    struct method method = plan->pattern->method;
     for (size_t x = 0; x < row.width;) {
         if (estimate_holds(method, floor, (struct score_terms){values[x], energies[x]},
                            scores[x])) {
@@ -182,7 +182,7 @@ static void score_products(const struct search_plan *plan, struct rectangle tile
         fused_score(plan, tile, scratch, scores, pitch);
         return;
     }
-    const struct pattern *pattern = plan->task->pattern;
+    const struct pattern *pattern = plan->pattern;
     bool exact = sums_are_exact(pattern->type);
     size_t size = tile_pitch(plan) * tile.height;
     struct noise_floor floor = {0};

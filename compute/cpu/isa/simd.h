@@ -13,22 +13,16 @@
 #define VECTOR_BYTES 64
 #define X86(operation) _mm512_##operation
 #define X86_VECTOR __m512i
-#define ZIP_LOW 0, 8, 1, 9, 2, 10, 3, 11
-#define ZIP_HIGH 4, 12, 5, 13, 6, 14, 7, 15
 #define EACH_FOUR(f) f(0), f(4), f(8), f(12)
 #elif defined(__AVX2__)
 #define VECTOR_BYTES 32
 #define X86(operation) _mm256_##operation
 #define X86_VECTOR __m256i
-#define ZIP_LOW 0, 4, 1, 5
-#define ZIP_HIGH 2, 6, 3, 7
 #define EACH_FOUR(f) f(0), f(4)
 #else
 #define VECTOR_BYTES 16
 #define X86(operation) _mm_##operation
 #define X86_VECTOR __m128i
-#define ZIP_LOW 0, 2
-#define ZIP_HIGH 1, 3
 #define EACH_FOUR(f) f(0)
 #endif
 
@@ -43,9 +37,10 @@ typedef uint16_t u16_vector __attribute__((vector_size(VECTOR_BYTES)));
 typedef uint32_t u32_vector __attribute__((vector_size(VECTOR_BYTES)));
 typedef int32_t i32_vector __attribute__((vector_size(VECTOR_BYTES)));
 typedef uint64_t u64_vector __attribute__((vector_size(VECTOR_BYTES)));
+typedef float f32_vector __attribute__((vector_size(VECTOR_BYTES)));
 typedef double f64_vector __attribute__((vector_size(VECTOR_BYTES)));
 
-enum { F64_LANES = VECTOR_BYTES / sizeof(double) };
+enum { F32_LANES = VECTOR_BYTES / sizeof(float), F64_LANES = VECTOR_BYTES / sizeof(double) };
 
 SHARED u8_vector load_bytes(const void *address) {
     u8_vector bytes;
@@ -58,6 +53,14 @@ SHARED f64_vector load_doubles(const double *address) {
 }
 
 SHARED void store_doubles(double *address, f64_vector values) {
+    memcpy(address, &values, sizeof values);
+}
+
+SHARED f32_vector load_floats(const float *address) {
+    return (f32_vector)load_bytes(address);
+}
+
+SHARED void store_floats(float *address, f32_vector values) {
     memcpy(address, &values, sizeof values);
 }
 
@@ -99,6 +102,35 @@ SHARED u8_vector greater_bytes(u8_vector a, u8_vector b) {
 #else
     return vmaxq_u8(a, b);
 #endif
+}
+
+// These two are not for NaN.
+SHARED f32_vector lesser_floats(f32_vector a, f32_vector b) {
+#ifdef __x86_64__
+    return X86(min_ps)(a, b);
+#else
+    return vminq_f32(a, b);
+#endif
+}
+
+SHARED f32_vector greater_floats(f32_vector a, f32_vector b) {
+#ifdef __x86_64__
+    return X86(max_ps)(a, b);
+#else
+    return vmaxq_f32(a, b);
+#endif
+}
+
+// 1 / √value, within 2^-21 of it.
+SHARED f32_vector inverse_roots(f32_vector values) {
+#if defined(__AVX512BW__)
+    f32_vector guess = _mm512_rsqrt14_ps(values);
+#elif defined(__x86_64__)
+    f32_vector guess = X86(rsqrt_ps)(values);
+#else
+    f32_vector guess = 1 / vsqrtq_f32(values);
+#endif
+    return guess * (1.5F - 0.5F * values * guess * guess);
 }
 
 SHARED bool any_bits(u8_vector bytes) {
@@ -155,6 +187,27 @@ SHARED u32_vector last_in_all_lanes(u32_vector values) {
     return __builtin_shufflevector(values, values, EACH_FOUR(FROM_LAST));
 }
 
+#define UP_BY_BLOCKS(first, blocks) ((first) < 4 * (blocks) ? ZERO_LANE : (first)-4 * (blocks) + 2)
+#define TWICE(lane) (lane), (lane) + 1, (lane), (lane) + 1
+#define FROM_PAIR_BEFORE(first) TWICE(UP_BY_BLOCKS(first, 1))
+#define FROM_TWO_PAIRS_BEFORE(first) TWICE(UP_BY_BLOCKS(first, 2))
+#define FROM_LAST_DOUBLE(first) TWICE(ZERO_LANE - 2)
+#define MOVE_DOUBLES(values, pattern)                                                              \
+    ((f64_vector)__builtin_shufflevector((u32_vector)(values), (u32_vector){0}, EACH_FOUR(pattern)))
+
+SHARED f64_vector running_doubles(f64_vector values) {
+    values += MOVE_DOUBLES(values, UP_BY_TWO);
+    if (F64_LANES > 2)
+        values += MOVE_DOUBLES(values, FROM_PAIR_BEFORE);
+    if (F64_LANES > 4)
+        values += MOVE_DOUBLES(values, FROM_TWO_PAIRS_BEFORE);
+    return values;
+}
+
+SHARED f64_vector last_double_in_all_lanes(f64_vector values) {
+    return MOVE_DOUBLES(values, FROM_LAST_DOUBLE);
+}
+
 // Flipping the top bit and taking it off again extends the sign.
 SHARED int16_t widen_byte(uint8_t byte, bool is_signed) {
     int16_t sign = is_signed ? 0x80 : 0;
@@ -171,20 +224,50 @@ SHARED f64_vector load_integers_as_doubles(const int32_t *integers) {
 #endif
 }
 
-// Transposes a square of doubles.
-SHARED void transpose(f64_vector rows[F64_LANES]) {
-#pragma GCC unroll 3
-    for (int round = 1; round < F64_LANES; round *= 2) {
-        f64_vector zipped[F64_LANES];
+// Two vectors are zipped within each block of 16 bytes, by floats or doubles, or by whole blocks.
+#define FLOATS_FROM(lane) (lane), ZERO_LANE + (lane), (lane) + 1, ZERO_LANE + (lane) + 1
+#define DOUBLES_FROM(lane) (lane), (lane) + 1, ZERO_LANE + (lane), ZERO_LANE + (lane) + 1
+#define BLOCK_AT(lane) (lane), (lane) + 1, (lane) + 2, (lane) + 3
+#define LOW_FLOATS(first) FLOATS_FROM(first)
+#define HIGH_FLOATS(first) FLOATS_FROM((first) + 2)
+#define LOW_DOUBLES(first) DOUBLES_FROM(first)
+#define HIGH_DOUBLES(first) DOUBLES_FROM((first) + 2)
+#define LOW_BLOCKS(first) BLOCK_AT((first) / 8 * 4 + (first) / 4 % 2 * ZERO_LANE)
+#define HIGH_BLOCKS(first) LOW_BLOCKS((first) + ZERO_LANE)
+
+// One round of a transposition, among `count` rows that are `step` apart.
+SHARED void zip_rows(f32_vector *rows, size_t count, size_t step, size_t bytes) {
+    f32_vector zipped[4];
+#pragma GCC unroll 2
+    for (size_t row = 0; row < count / 2; row++) {
+        f32_vector a = rows[row * step], b = rows[(row + count / 2) * step];
+        zipped[2 * row] = bytes == 4   ? __builtin_shufflevector(a, b, EACH_FOUR(LOW_FLOATS))
+                          : bytes == 8 ? __builtin_shufflevector(a, b, EACH_FOUR(LOW_DOUBLES))
+                                       : __builtin_shufflevector(a, b, EACH_FOUR(LOW_BLOCKS));
+        zipped[2 * row + 1] = bytes == 4   ? __builtin_shufflevector(a, b, EACH_FOUR(HIGH_FLOATS))
+                              : bytes == 8 ? __builtin_shufflevector(a, b, EACH_FOUR(HIGH_DOUBLES))
+                                           : __builtin_shufflevector(a, b, EACH_FOUR(HIGH_BLOCKS));
+    }
 #pragma GCC unroll 4
-        for (size_t row = 0; row < F64_LANES / 2; row++) {
-            f64_vector upper = rows[row], lower = rows[row + F64_LANES / 2];
-            zipped[2 * row] = __builtin_shufflevector(upper, lower, ZIP_LOW);
-            zipped[2 * row + 1] = __builtin_shufflevector(upper, lower, ZIP_HIGH);
-        }
-#pragma GCC unroll 8
-        for (size_t row = 0; row < F64_LANES; row++)
-            rows[row] = zipped[row];
+    for (size_t row = 0; row < count; row++)
+        rows[row * step] = zipped[row];
+}
+
+// Transposes a square of numbers that have 4 or 8 `bytes`.
+SHARED void transpose(f32_vector *rows, size_t bytes) {
+    size_t per_block = 16 / bytes, blocks = VECTOR_BYTES / 16;
+#pragma GCC unroll 4
+    for (size_t block = 0; block < blocks; block++) {
+        zip_rows(rows + block * per_block, per_block, 1, bytes);
+        if (per_block == 4)
+            zip_rows(rows + block * per_block, per_block, 1, bytes);
+    }
+#pragma GCC unroll 4
+    for (size_t row = 0; row < per_block; row++) {
+        if (blocks > 1)
+            zip_rows(rows + row, blocks, per_block, 16);
+        if (blocks > 2)
+            zip_rows(rows + row, blocks, per_block, 16);
     }
 }
 

@@ -14,6 +14,7 @@ const struct typed_kernels FOR_ISA(JOIN(typed, TYPE)) = {
     .exclude = exclude,
     .halve = halve,
     .to_doubles = to_doubles,
+    .to_floats = sizeof(sample) <= 2 ? to_floats : NULL,
     .extremes = extremes,
     .locate = locate,
     .moments = moments,

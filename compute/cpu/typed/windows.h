@@ -7,6 +7,12 @@ static void to_doubles(const void *data, size_t count, double pivot, double *res
         values[index] = (double)samples[index] - pivot;
 }
 
+static void to_floats(const void *data, size_t count, float pivot, float *restrict values) {
+    const sample *samples = data;
+    for (size_t index = 0; index < count; index++)
+        values[index] = (float)samples[index] - pivot;
+}
+
 static void widen_range(const void *samples, size_t count, struct sample_range *range) {
     struct key_range keys = range_of(samples, NULL, count);
     range->min = LESSER(range->min, value_of(keys.low));

@@ -1,6 +1,4 @@
-#include "compute/cpu/peaks.h"
-
-#include "compute/base/heap.h"
+#include "compute/cpu/harvest.h"
 
 // The kept boxes that a tile's boxes can touch.
 struct crowd {
@@ -8,15 +6,11 @@ struct crowd {
     uint32_t count, latest;
 };
 
-static bool is_worse(const void *a, const void *b, bool distance) {
-    return hit_beats(*(const struct hit *)b, *(const struct hit *)a, distance);
-}
-
 // Offers a peak, if one is given, and returns what the next must beat.
 static struct hit offer(struct harvest *harvest, const struct hit *peak) {
     struct peaks_task *task = harvest->task;
     bool distance = task->search.pattern->method.distance;
-    struct heap_order order = {sizeof *peak, is_worse, distance};
+    struct heap_order order = worst_first(distance);
     pthread_mutex_lock(&harvest->lock);
     if (peak && task->count < task->wanted)
         heap_add(order, task->peaks, task->count++, peak);
@@ -28,12 +22,35 @@ static struct hit offer(struct harvest *harvest, const struct hit *peak) {
     return bar;
 }
 
-bool harvest_needs(struct harvest *harvest, struct rectangle part) {
+bool harvest_needs(struct harvest *harvest, struct lead lead) {
+    bool distance = harvest->search->pattern->method.distance;
+    pthread_mutex_lock(&harvest->lock);
+    bool may_be_best = hit_beats(lead.bound, harvest->search->best, distance);
+    pthread_mutex_unlock(&harvest->lock);
     if (!harvest->task)
-        return true;
+        return may_be_best;
     struct hit bar = offer(harvest, NULL);
-    bool is_tied = bar.y != UINT32_MAX && bar.score == harvest->task->filter.after.score;
-    return !is_tied || (part.y <= bar.y && !harvest_is_past(harvest, part));
+    if (bar.y != UINT32_MAX && bar.score == harvest->task->filter.after.score)
+        return lead.part.y <= bar.y && !harvest_is_past(harvest, lead.part);
+    return may_be_best || hit_beats(lead.bound, bar, distance);
+}
+
+static bool holds(struct rectangle part, uint32_t x, uint32_t y) {
+    return x - part.x < part.width && y - part.y < part.height;
+}
+
+void harvest_forget(struct harvest *harvest, struct rectangle part) {
+    struct peaks_task *task = harvest->task;
+    if (!task)
+        return;
+    uint32_t count = task->count;
+    task->count = 0;
+    for (uint32_t index = 0; index < count; index++) {
+        struct hit peak = task->peaks[index];
+        if (!holds(part, peak.x, peak.y))
+            heap_add(worst_first(task->search.pattern->method.distance), task->peaks, task->count++,
+                     &peak);
+    }
 }
 
 static struct rectangle box_at(const struct search_task *search, uint32_t x, uint32_t y) {
@@ -75,8 +92,8 @@ static bool is_peak(const struct scored_tile *tile, const struct pattern *patter
     for (uint32_t y = hit.y - (hit.y > area.y); y < LESSER(hit.y + 2, area.y + area.height); y++) {
         for (uint32_t x = hit.x - (hit.x > area.x); x < LESSER(hit.x + 2, area.x + area.width);
              x++) {
-            bool is_own = x - own.x < own.width && y - own.y < own.height;
-            if (!score_reaches(is_own ? hit.score : generous, *tile_score(tile, x, y), distance))
+            if (!score_reaches(holds(own, x, y) ? hit.score : generous, *tile_score(tile, x, y),
+                               distance))
                 return false;
         }
     }
@@ -96,8 +113,14 @@ static uint32_t next_reaching(const double *scores, uint32_t x, uint32_t count, 
 void harvest_tile(struct harvest *harvest, const struct scored_tile *tile, struct hit best,
                   struct rectangle *nearby) {
     const struct peaks_task *task = harvest->task;
-    const struct pattern *pattern = task->search.pattern;
+    const struct pattern *pattern = harvest->search->pattern;
     bool distance = pattern->method.distance;
+    pthread_mutex_lock(&harvest->lock);
+    if (hit_beats(best, harvest->search->best, distance))
+        harvest->search->best = best;
+    pthread_mutex_unlock(&harvest->lock);
+    if (!task)
+        return;
     struct rectangle own = tile->own;
     struct hit bar = offer(harvest, NULL);
     if (!hit_beats(best, bar, distance))

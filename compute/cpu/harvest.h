@@ -1,15 +1,23 @@
-// Gathers the best peaks of one task from its tiles, which any threads may bring.
-#ifndef PIXGAUGE_CPU_PEAKS_H
-#define PIXGAUGE_CPU_PEAKS_H
+// Gathers the best position and the best peaks of one search from its tiles, which any threads may
+// bring.
+#ifndef PIXGAUGE_CPU_HARVEST_H
+#define PIXGAUGE_CPU_HARVEST_H
 
 #include <pthread.h>
 
-#include "compute/backend.h"
+#include "compute/cpu/kernels.h"
 
 // Until the last tile is in, the task's peaks are a heap with the worst first.
 struct harvest {
-    struct peaks_task *task;
+    struct search_task *search;
+    struct peaks_task *task; // The one around `search`, or NULL.
     pthread_mutex_t lock;
+};
+
+// Positions that are yet to be scored. None of those that matter beats `bound`.
+struct lead {
+    struct rectangle part;
+    struct hit bound;
 };
 
 // The scores of a rectangle of a search's positions.
@@ -30,9 +38,12 @@ static inline bool harvest_is_past(const struct harvest *harvest, struct rectang
     return harvest->task && part.y + part.height <= harvest->task->filter.after.y;
 }
 
-// False once the task is full of peaks that tie with its cursor, and the part has none between
-// them.
-bool harvest_needs(struct harvest *harvest, struct rectangle part);
+// False if the lead's bound is out of the running. Also once the task is full of peaks that tie
+// with its cursor, and the part has none between them.
+bool harvest_needs(struct harvest *harvest, struct lead lead);
+
+// Drops the peaks of a part that is to be scored again. No other thread may be at work.
+void harvest_forget(struct harvest *harvest, struct rectangle part);
 
 // `best` is that of the tile's own part. `nearby` is scratch with room for the filter's boxes.
 void harvest_tile(struct harvest *harvest, const struct scored_tile *tile, struct hit best,

@@ -1,0 +1,239 @@
+// Screens searches in families that share their scene's transforms. Each tile lists its most
+// promising spots, and if it has more than are worth scoring one by one, becomes a lead itself.
+#include <stdlib.h>
+
+#include "compute/cpu/search.h"
+
+// Smaller searches are as fast when scored exactly.
+enum { FEWEST_POSITIONS = 2048, FEWEST_SAMPLES = 25 };
+
+// A longer template would leave its largest transform too few positions.
+enum { LONGEST_SIDE = 768 };
+
+// A larger family gains little, and its templates' transforms outgrow the cache.
+enum { LARGEST_FAMILY = 16 };
+
+enum { FEWEST_SPOTS = 4, MOST_SPOTS = 1024 };
+
+struct family {
+    struct screen_plan plan;
+    const struct search_task *tasks[LARGEST_FAMILY];
+    struct search *searches;
+    size_t first_tile, tile_count;
+};
+
+struct group {
+    const struct lane *lane;
+    const struct screener *screener;
+    struct list families;         // Of pointers.
+    struct list templates, tiles; // Pieces, whose task is a family. A tile's result is its lists.
+    size_t prepared_bytes, scratch_bytes;
+    uint8_t *scratch;
+};
+
+// How many positions of an area take as long to score as one spot, with its neighbours for peaks.
+static size_t spot_cost(const struct harvest *harvest) {
+    const struct pattern *pattern = harvest->search->pattern;
+    size_t samples = (size_t)pattern->width * pattern->height;
+    return 50 + samples * sample_traits[pattern->type].size / (harvest->task ? 20 : 60);
+}
+
+// Only exact sums score the same by every route. Later rounds of peaks are those of plateaus.
+static bool is_worth_screening(const struct harvest *harvest) {
+    const struct search_task *task = harvest->search;
+    const struct peaks_task *peaks = harvest->task;
+    const struct pattern *pattern = task->pattern;
+    size_t positions = (size_t)task->positions.width * task->positions.height;
+    if (peaks &&
+        (isfinite(peaks->filter.after.score) || peaks->filter.kept_count ||
+         (isinf(peaks->filter.threshold) && 4 * spot_cost(harvest) * peaks->wanted > positions)))
+        return false;
+    double span = sample_traits[pattern->type].highest - sample_traits[pattern->type].lowest;
+    return !task->map && GREATER(pattern->width, pattern->height) <= LONGEST_SIDE &&
+           span * span * pattern->count * pattern->channel_count < 0x1p52 &&
+           sums_are_exact(pattern->type) && pattern->method.family == METHOD_PRODUCTS &&
+           !pattern->method.gain && pattern->channel_count <= MAX_SCREENED_CHANNELS &&
+           pattern->energy > 0 && pattern->count >= FEWEST_SAMPLES && positions >= FEWEST_POSITIONS;
+}
+
+static bool is_near(uint32_t side, uint32_t other) {
+    return 2 * GREATER(side, other) <= 3 * LESSER(side, other);
+}
+
+static bool are_related(const struct search_task *a, const struct search_task *b) {
+    const struct pattern *p = a->pattern, *q = b->pattern;
+    return a->scene == b->scene && a->positions.x == b->positions.x &&
+           a->positions.y == b->positions.y && !p->mask == !q->mask &&
+           p->method.centered == q->method.centered && is_near(p->width, q->width) &&
+           is_near(p->height, q->height);
+}
+
+static void plan_family(const struct group *group, struct family *family, size_t count) {
+    struct screen_plan *plan = &family->plan;
+    plan->tasks = family->tasks;
+    plan->count = count;
+    plan->positions = plan->template = (struct extent){0};
+    for (size_t index = 0; index < count; index++) {
+        const struct search_task *task = family->searches[index].harvest.search;
+        family->tasks[index] = task;
+        plan->positions.width = GREATER(plan->positions.width, task->positions.width);
+        plan->positions.height = GREATER(plan->positions.height, task->positions.height);
+        plan->template.width = GREATER(plan->template.width, task->pattern->width);
+        plan->template.height = GREATER(plan->template.height, task->pattern->height);
+    }
+    group->screener->plan(plan);
+}
+
+static struct shortlist *make_lists(struct arena *arena, const struct family *family,
+                                    struct rectangle tile) {
+    struct shortlist *lists = ARENA_NEW(arena, struct shortlist, family->plan.count);
+    for (size_t index = 0; lists && index < family->plan.count; index++) {
+        const struct harvest *harvest = &family->searches[index].harvest;
+        double worst = harvest->search->pattern->method.distance ? INFINITY : -INFINITY;
+        size_t room = (size_t)tile.width * tile.height / (2 * spot_cost(harvest));
+        room = GREATER(FEWEST_SPOTS, LESSER(room, MOST_SPOTS));
+        lists[index] = (struct shortlist){
+            arena_allocate(arena, room * sizeof(struct hit)), .room = (uint32_t)room,
+            .threshold = harvest->task ? harvest->task->filter.threshold : -worst,
+            .assured = worst};
+    }
+    return lists;
+}
+
+static void add_tiles(struct lane *lane, struct group *group, struct family *family) {
+    struct screen_plan *plan = &family->plan;
+    // An area of peaks is scored with its neighbours, and should then still be one tile.
+    uint32_t rim = family->searches->harvest.task ? 2 : 0;
+    family->first_tile = group->tiles.count;
+    plan->prepared = arena_allocate(&lane->host, plan->count * plan->prepared_bytes);
+    pieces_add(lane, &group->templates, family, (uint32_t)plan->count, 1, 1, 1);
+    pieces_add(lane, &group->tiles, family, plan->positions.width, plan->positions.height,
+               tile_step(plan->tile_width, plan->positions.width, rim),
+               tile_step(plan->tile_height, plan->positions.height, rim));
+    family->tile_count = group->tiles.count - family->first_tile;
+    for (size_t index = family->first_tile; index < group->tiles.count; index++) {
+        struct piece *tile = (struct piece *)group->tiles.items + index;
+        tile->result = make_lists(&lane->host, family, tile->part);
+    }
+    group->prepared_bytes += plan->count * plan->prepared_bytes;
+    group->scratch_bytes = GREATER(group->scratch_bytes, plan->scratch_bytes);
+}
+
+// Returns how many of the searches it has taken.
+static size_t add_family(struct lane *lane, struct group *group, struct search *searches,
+                         size_t count, unsigned threads) {
+    const struct search_task *first = searches->harvest.search;
+    size_t size = 0;
+    while (size < LESSER(count, LARGEST_FAMILY) && is_worth_screening(&searches[size].harvest) &&
+           are_related(first, searches[size].harvest.search))
+        size++;
+    struct family *family = size ? ARENA_NEW(&lane->host, struct family, 1) : NULL;
+    if (!family)
+        return 0;
+    family->searches = searches;
+    family->plan.typed = cpu_lane_of(lane)->kernels->typed[first->scene->type];
+    family->plan.threads = threads;
+    plan_family(group, family, size);
+    while (size > 1 && size * family->plan.prepared_bytes > GROUP_BYTES)
+        plan_family(group, family, size /= 2);
+    struct family **entry =
+        family->plan.fft_width ? LIST_PUSH(&group->families, &lane->host, struct family *) : NULL;
+    if (!entry)
+        return 0;
+    *entry = family;
+    add_tiles(lane, group, family);
+    return size;
+}
+
+static void prepare_template(void *context, size_t index, unsigned seat) {
+    const struct group *group = context;
+    const struct piece *piece = (struct piece *)group->templates.items + index;
+    const struct family *family = piece->task;
+    if (lane_is_wanted(group->lane))
+        group->screener->prepare(&family->plan, piece->part.x,
+                                 group->scratch + seat * group->scratch_bytes);
+}
+
+static void screen_tile(void *context, size_t index, unsigned seat) {
+    const struct group *group = context;
+    const struct piece *piece = (struct piece *)group->tiles.items + index;
+    const struct family *family = piece->task;
+    if (lane_is_wanted(group->lane))
+        group->screener->screen(&family->plan, piece->part,
+                                group->scratch + seat * group->scratch_bytes, piece->result);
+}
+
+static void add_lead(struct lane *lane, struct list *leads, struct rectangle part,
+                     struct hit bound) {
+    struct lead *lead = LIST_PUSH(leads, &lane->host, struct lead);
+    if (lead)
+        *lead = (struct lead){part, bound};
+}
+
+static int by_promise(const void *first, const void *second, void *distance) {
+    struct hit a = ((const struct lead *)first)->bound, b = ((const struct lead *)second)->bound;
+    return hit_beats(b, a, *(bool *)distance) - hit_beats(a, b, *(bool *)distance);
+}
+
+static void gather_leads(struct lane *lane, const struct family *family, const struct piece *tiles,
+                         size_t member) {
+    struct search *search = &family->searches[member];
+    const struct search_task *task = search->harvest.search;
+    bool distance = task->pattern->method.distance;
+    double assured = no_hit(distance).score;
+    for (size_t tile = 0; tile < family->tile_count; tile++) {
+        const struct shortlist *list = (struct shortlist *)tiles[tile].result + member;
+        assured = score_reaches(list->assured, assured, distance) ? list->assured : assured;
+    }
+    for (size_t tile = 0; tile < family->tile_count; tile++) {
+        const struct shortlist *list = (struct shortlist *)tiles[tile].result + member;
+        for (const struct hit *spot = list->spots; spot < list->spots + list->count; spot++) {
+            if (score_reaches(spot->score, assured, distance) ||
+                score_reaches(spot->score, list->threshold, distance))
+                add_lead(lane, &search->leads[SPOTS], (struct rectangle){spot->x, spot->y, 1, 1},
+                         *spot);
+        }
+        if (list->count == list->room)
+            add_lead(lane, &search->leads[AREAS], tile_within(tiles[tile].part, task->positions),
+                     *list->spots);
+    }
+    for (struct list *leads = search->leads; leads < search->leads + LEAD_KINDS; leads++) {
+        if (leads->count)
+            qsort_r(leads->items, leads->count, sizeof(struct lead), by_promise, &distance);
+    }
+}
+
+static bool run_group(struct lane *lane, struct group *group) {
+    const struct cpu_lane *cpu = cpu_lane_of(lane);
+    unsigned seats = (unsigned)LESSER(cpu->threads, group->tiles.count);
+    struct arena mark = lane->host;
+    if (!(group->scratch = arena_allocate(&lane->host, seats * group->scratch_bytes)))
+        return false;
+    parallel_for(cpu->helpers, group->templates.count, seats, prepare_template, group);
+    parallel_for(cpu->helpers, group->tiles.count, seats, screen_tile, group);
+    arena_rewind(&lane->host, &mark);
+    for (size_t index = 0; index < group->families.count && lane_proceed(lane); index++) {
+        const struct family *family = ((struct family **)group->families.items)[index];
+        for (size_t member = 0; member < family->plan.count; member++)
+            gather_leads(lane, family, (struct piece *)group->tiles.items + family->first_tile,
+                         member);
+    }
+    return !lane->error.code;
+}
+
+size_t screen_searches(struct lane *lane, struct search *searches, size_t count) {
+    const struct cpu_lane *cpu = cpu_lane_of(lane);
+    struct group group = {lane, .screener = cpu->kernels->screener};
+    unsigned threads = (unsigned)divide_up(cpu->threads, divide_up(count, LARGEST_FAMILY));
+    size_t taken = 0;
+    while (taken < count && group.prepared_bytes < GROUP_BYTES && !lane->error.code) {
+        size_t size = add_family(lane, &group, searches + taken, count - taken, threads);
+        const struct search_task *task = searches[taken].harvest.search;
+        if (!size)
+            add_lead(lane, &searches[taken].leads[AREAS],
+                     (struct rectangle){0, 0, task->positions.width, task->positions.height},
+                     (struct hit){task->pattern->method.distance ? -INFINITY : INFINITY, 0, 0});
+        taken += GREATER(size, 1);
+    }
+    return !lane->error.code && run_group(lane, &group) ? taken : 0;
+}
