@@ -16,6 +16,7 @@ struct instruction_set {
 
 struct cpu_backend {
     struct backend backend;
+    struct lane_functions functions;
     const struct cpu_kernels *kernels;
     struct thread_pool *helpers;
     unsigned threads;
@@ -59,26 +60,6 @@ static void close_lane(struct lane *lane) {
     free(lane);
 }
 
-static const struct lane_functions functions = {
-    .allocate = allocate,
-    .upload = upload,
-    .extract = cpu_extract,
-    .exclude = cpu_exclude,
-    .halve = cpu_halve,
-    .extremes = cpu_extremes,
-    .moments = cpu_moments,
-    .bins = cpu_bins,
-    .lines = cpu_lines,
-    .changes = cpu_changes,
-    .laplacians = cpu_laplacians,
-    .search = cpu_search,
-    .peaks = cpu_peaks,
-    .windows = cpu_windows,
-    .read = cpu_read,
-    .reset = reset,
-    .close = close_lane,
-};
-
 static struct lane *open_lane(struct backend *backend, struct error *error) {
     const struct cpu_backend *cpu = (struct cpu_backend *)backend;
     struct cpu_lane *lane = malloc(sizeof *lane);
@@ -87,7 +68,7 @@ static struct lane *open_lane(struct backend *backend, struct error *error) {
         return NULL;
     }
     *lane = (struct cpu_lane){
-        .lane.call = &functions,
+        .lane.call = &cpu->functions,
         .lane.host = {backend->host_pool, &lane->lane.error, .block_bytes = ARENA_BLOCK_BYTES},
         .lane.plane_alignment = 1,
         .kernels = cpu->kernels,
@@ -138,10 +119,15 @@ struct backend *cpu_backend_open(const struct cpu_settings *settings, struct err
                     .trim = trim,
                     .is_alive = is_alive,
                     .close = close_backend},
+        .functions = {.allocate = allocate, .upload = upload, .reset = reset, .close = close_lane},
         .kernels = set.kernels,
         .helpers = thread_pool_create(settings->threads - 1, "compute"),
         .threads = settings->threads,
     };
+    cpu_add_ingest(&cpu->functions);
+    cpu_add_reductions(&cpu->functions);
+    cpu_add_searches(&cpu->functions);
+    cpu_add_scenes(&cpu->functions);
     snprintf(cpu->backend.device, sizeof cpu->backend.device, "%u threads, %s", settings->threads,
              set.name);
     if (cpu->backend.host_pool && cpu->helpers)

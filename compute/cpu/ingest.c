@@ -1,27 +1,62 @@
-#include <stdlib.h>
-
+// Making planes, masks and halved planes.
 #include "compute/cpu/lane.h"
 
-static void extract_piece(const struct cpu_kernels *kernels, struct piece *piece) {
-    const struct extract_task *task = piece->task;
-    kernels->typed[task->type]->extract(task, piece->part);
+// A piece's pixels stay in the second cache while one channel after another is taken from them.
+enum { PIECE_BYTES = 128 << 10 };
+
+// Tasks of one shape, as the channels of an image are.
+struct bundle {
+    const struct extract_task *tasks;
+    size_t count;
+};
+
+static bool has_gaps(const struct extract_task *task) {
+    return task->inside.width != task->width || task->inside.height != task->height;
 }
 
-bool cpu_extract(struct lane *lane, const struct extract_task *tasks, size_t count) {
+static bool are_alike(const struct extract_task *a, const struct extract_task *b) {
+    return a->width == b->width && a->height == b->height && a->x_step == b->x_step &&
+           a->y_step == b->y_step && memcmp(&a->inside, &b->inside, sizeof a->inside) == 0;
+}
+
+static void extract_piece(const struct cpu_kernels *kernels, struct piece *piece) {
+    const struct bundle *bundle = piece->task;
+    for (size_t index = 0; index < bundle->count; index++)
+        kernels->typed[bundle->tasks[index].type]->extract(&bundle->tasks[index], piece->part);
+}
+
+static bool add_bundle(struct lane *lane, struct list *pieces, struct bundle *bundle) {
+    const struct extract_task *task = bundle->tasks;
+    struct extent all = {task->inside.width, task->inside.height};
+    // Rows that follow each other with no gaps count as one.
+    if (!has_gaps(task) && !is_turned(task) && task->y_step == task->x_step * all.width)
+        all = (struct extent){all.width * all.height, 1};
+    size_t step = (size_t)labs(is_turned(task) ? task->y_step : task->x_step);
+    uint32_t pixels = (uint32_t)GREATER(PIECE_BYTES / GREATER(step, 1), 4096);
+    if (is_turned(task))
+        return pieces_add(lane, pieces, bundle, all.width, all.height,
+                          (uint32_t)round_up(pixels / MAX_TURNED_HEIGHT, 64), MAX_TURNED_HEIGHT);
+    uint32_t width = LESSER(all.width, MAX_EXTRACTED_WIDTH);
+    return pieces_add(lane, pieces, bundle, all.width, all.height, width, pixels / width);
+}
+
+static bool extract(struct lane *lane, const struct extract_task *tasks, size_t count) {
     struct list pieces = {0};
     size_t bytes = 0;
+    struct bundle *bundle = NULL;
     for (const struct extract_task *task = tasks; task < tasks + count; task++) {
         size_t plane_bytes = (size_t)task->width * task->height * sample_traits[task->type].size;
-        struct rectangle inside = task->inside;
-        if (inside.width != task->width || inside.height != task->height)
+        bytes += (task->luma ? 12 : 4) * plane_bytes;
+        if (has_gaps(task))
             memset(task->samples, 0, plane_bytes);
-        // A turned image is read down its columns, so its pieces are small squares.
-        bool turned = labs(task->x_step) > labs(task->y_step);
-        uint32_t width = LESSER(inside.width, turned ? 64 : MAX_SPAN);
-        if (!pieces_add(lane, &pieces, (void *)task, inside.width, inside.height, width,
-                        MAX_SPAN / width))
-            return false;
-        bytes += 2 * plane_bytes;
+        if (!bundle || bundle->count == MAX_CHANNELS || !are_alike(bundle->tasks, task)) {
+            if (!(bundle = ARENA_NEW(&lane->host, struct bundle, 1)))
+                return false;
+            bundle->tasks = task;
+            if (!add_bundle(lane, &pieces, bundle))
+                return false;
+        }
+        bundle->count++;
     }
     pieces_run(lane, &pieces, bytes, extract_piece);
     return true;
@@ -38,7 +73,7 @@ static void exclude_piece(const struct cpu_kernels *kernels, struct piece *piece
     }
 }
 
-bool cpu_exclude(struct lane *lane, const struct exclude_task *tasks, size_t count) {
+static bool exclude(struct lane *lane, const struct exclude_task *tasks, size_t count) {
     struct list pieces = {0};
     size_t bytes = 0;
     for (const struct exclude_task *task = tasks; task < tasks + count; task++) {
@@ -48,4 +83,28 @@ bool cpu_exclude(struct lane *lane, const struct exclude_task *tasks, size_t cou
     }
     pieces_run(lane, &pieces, bytes, exclude_piece);
     return true;
+}
+
+static void halve_piece(const struct cpu_kernels *kernels, struct piece *piece) {
+    const struct halve_task *task = piece->task;
+    kernels->typed[task->type]->halve(task, piece->part);
+}
+
+static bool halve(struct lane *lane, const struct halve_task *tasks, size_t count) {
+    struct list pieces = {0};
+    size_t samples = 0;
+    for (const struct halve_task *task = tasks; task < tasks + count; task++) {
+        if (!pieces_add(lane, &pieces, (void *)task, half_of(task->width), half_of(task->height),
+                        MAX_HALVED_WIDTH, 64))
+            return false;
+        samples += (size_t)task->width * task->height;
+    }
+    pieces_run(lane, &pieces, 4 * samples, halve_piece);
+    return true;
+}
+
+void cpu_add_ingest(struct lane_functions *functions) {
+    functions->extract = extract;
+    functions->exclude = exclude;
+    functions->halve = halve;
 }

@@ -3,6 +3,8 @@
 #ifndef PIXGAUGE_CPU_KERNELS_H
 #define PIXGAUGE_CPU_KERNELS_H
 
+#include <stdlib.h>
+
 #include "compute/backend.h"
 #include "compute/base/heap.h"
 #include "compute/rules/score.h"
@@ -13,6 +15,12 @@ enum { MAX_SPAN = 1 << 16 };
 // Of a part that is halved at once.
 enum { MAX_HALVED_WIDTH = 1024 };
 
+// Of a part that is extracted at once.
+enum { MAX_EXTRACTED_WIDTH = 4096, MAX_TURNED_HEIGHT = 256 };
+
+// Of a part whose columns are reduced at once.
+enum { MAX_COLUMNS = 2048 };
+
 // So many squared Laplacians of bytes fit in an int32_t.
 enum { MAX_LAPLACIAN_WIDTH = 2048 };
 
@@ -20,6 +28,11 @@ enum { MAX_LAPLACIAN_WIDTH = 2048 };
 struct span {
     const struct plane *plane;
     uint32_t start, count;
+};
+
+struct span_extremes {
+    struct extremes extremes;
+    uint32_t before_min, before_max; // So many of the span's first samples are not that extreme.
 };
 
 struct typed_kernels {
@@ -32,7 +45,7 @@ struct typed_kernels {
     void (*to_floats)(const void *samples, size_t count, float pivot, float *values);
 
     // The span may be of any length.
-    struct extremes (*extremes)(struct span span);
+    struct span_extremes (*extremes)(struct span span);
     // Writes the indexes of the first `wanted` samples that equal `value`. There must be as many.
     void (*locate)(struct span span, double value, uint32_t wanted, uint32_t *indexes);
     struct moments (*moments)(struct span span, double scale);
@@ -134,6 +147,11 @@ static inline bool hit_is_worse(const void *a, const void *b, bool distance) {
 
 static inline struct heap_order worst_first(bool distance) {
     return (struct heap_order){sizeof(struct hit), hit_is_worse, distance};
+}
+
+// Whether the samples lie closer down the columns than along the rows.
+static inline bool is_turned(const struct extract_task *task) {
+    return labs(task->x_step) > labs(task->y_step) && task->inside.height > 1;
 }
 
 static inline const void *sample_at(const void *samples, enum sample_type type, size_t index) {

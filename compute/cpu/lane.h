@@ -23,26 +23,23 @@ struct piece {
     void *result;
 };
 
+#define FOR_EACH_PIECE(piece, list)                                                                \
+    for (struct piece * (piece) = (list).items;                                                    \
+         (piece) < (struct piece *)(list).items + (list).count; (piece)++)
+
 // Appends pieces that cover a `width` by `height` area, in row order.
 bool pieces_add(struct lane *lane, struct list *pieces, void *task, uint32_t width, uint32_t height,
                 uint32_t piece_width, uint32_t piece_height);
 
-// Calls `run` for every piece, on as many threads as `bytes` of work deserve.
+// Calls `run` for every piece, on as many threads as the work deserves. That takes about as long as
+// reading `bytes`.
 void pieces_run(struct lane *lane, const struct list *pieces, size_t bytes,
                 void (*run)(const struct cpu_kernels *kernels, struct piece *piece));
 
-bool cpu_extract(struct lane *lane, const struct extract_task *tasks, size_t count);
-bool cpu_exclude(struct lane *lane, const struct exclude_task *tasks, size_t count);
-bool cpu_halve(struct lane *lane, const struct halve_task *tasks, size_t count);
-bool cpu_extremes(struct lane *lane, struct extremes_task *tasks, size_t count);
-bool cpu_moments(struct lane *lane, struct moments_task *tasks, size_t count);
-bool cpu_bins(struct lane *lane, struct bins_task *tasks, size_t count);
-bool cpu_lines(struct lane *lane, struct lines_task *tasks, size_t count);
-bool cpu_changes(struct lane *lane, struct changes_task *tasks, size_t count);
-bool cpu_laplacians(struct lane *lane, struct moments_task *tasks, size_t count);
-bool cpu_search(struct lane *lane, struct search_task *tasks, size_t count);
-bool cpu_peaks(struct lane *lane, struct peaks_task *tasks, size_t count);
-bool cpu_windows(struct lane *lane, struct window_task *tasks, size_t count);
-bool cpu_read(struct lane *lane, struct read_task *tasks, size_t count);
+// Each fills in the lane's functions of one kind.
+void cpu_add_ingest(struct lane_functions *functions);
+void cpu_add_reductions(struct lane_functions *functions);
+void cpu_add_searches(struct lane_functions *functions);
+void cpu_add_scenes(struct lane_functions *functions);
 
 #endif

@@ -13,7 +13,7 @@ static void compare_window(const struct cpu_kernels *kernels, struct piece *piec
     }
 }
 
-bool cpu_windows(struct lane *lane, struct window_task *tasks, size_t count) {
+static bool compare_windows(struct lane *lane, struct window_task *tasks, size_t count) {
     struct list pieces = {0};
     size_t samples = 0;
     for (struct window_task *task = tasks; task < tasks + count; task++) {
@@ -25,25 +25,7 @@ bool cpu_windows(struct lane *lane, struct window_task *tasks, size_t count) {
     return true;
 }
 
-static void halve_piece(const struct cpu_kernels *kernels, struct piece *piece) {
-    const struct halve_task *task = piece->task;
-    kernels->typed[task->type]->halve(task, piece->part);
-}
-
-bool cpu_halve(struct lane *lane, const struct halve_task *tasks, size_t count) {
-    struct list pieces = {0};
-    size_t samples = 0;
-    for (const struct halve_task *task = tasks; task < tasks + count; task++) {
-        if (!pieces_add(lane, &pieces, (void *)task, half_of(task->width), half_of(task->height),
-                        MAX_HALVED_WIDTH, 64))
-            return false;
-        samples += (size_t)task->width * task->height;
-    }
-    pieces_run(lane, &pieces, 4 * samples, halve_piece);
-    return true;
-}
-
-bool cpu_read(struct lane *lane, struct read_task *tasks, size_t count) {
+static bool read_parts(struct lane *lane, struct read_task *tasks, size_t count) {
     for (struct read_task *task = tasks; task < tasks + count; task++) {
         const struct scene *scene = task->scene;
         struct rectangle part = task->part;
@@ -57,4 +39,9 @@ bool cpu_read(struct lane *lane, struct read_task *tasks, size_t count) {
         }
     }
     return true;
+}
+
+void cpu_add_scenes(struct lane_functions *functions) {
+    functions->windows = compare_windows;
+    functions->read = read_parts;
 }

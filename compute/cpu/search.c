@@ -35,7 +35,7 @@ static bool run_searches(struct lane *lane, struct search *searches, size_t coun
     return !lane->error.code;
 }
 
-bool cpu_search(struct lane *lane, struct search_task *tasks, size_t count) {
+static bool find_best(struct lane *lane, struct search_task *tasks, size_t count) {
     struct search *searches = ARENA_NEW(&lane->host, struct search, count);
     for (size_t index = 0; searches && index < count; index++) {
         struct search_task *task = &tasks[index];
@@ -46,7 +46,7 @@ bool cpu_search(struct lane *lane, struct search_task *tasks, size_t count) {
     return searches && run_searches(lane, searches, count);
 }
 
-bool cpu_peaks(struct lane *lane, struct peaks_task *tasks, size_t count) {
+static bool find_peaks(struct lane *lane, struct peaks_task *tasks, size_t count) {
     struct search *searches = ARENA_NEW(&lane->host, struct search, count);
     for (size_t index = 0; searches && index < count; index++) {
         struct peaks_task *task = &tasks[index];
@@ -56,4 +56,9 @@ bool cpu_peaks(struct lane *lane, struct peaks_task *tasks, size_t count) {
         searches[index].harvest = (struct harvest){&task->search, task, PTHREAD_MUTEX_INITIALIZER};
     }
     return searches && run_searches(lane, searches, count);
+}
+
+void cpu_add_searches(struct lane_functions *functions) {
+    functions->search = find_best;
+    functions->peaks = find_peaks;
 }

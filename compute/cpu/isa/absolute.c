@@ -3,7 +3,7 @@
 #include "compute/cpu/isa/simd.h"
 #include "compute/cpu/kernels.h"
 
-enum { TILE_WIDTH = 256, GROUP = 4 * F64_LANES };
+enum { TILE_WIDTH = 256, GROUP_VECTORS = 4, GROUP = GROUP_VECTORS * F64_LANES };
 
 // One row of positions.
 struct row_state {
@@ -14,7 +14,7 @@ struct row_state {
 
 struct workspace {
     struct row_state *state;
-    double *window_row, *pattern_row;
+    double *window_row, *pattern_row, *columns;
 };
 
 static size_t lay_out(const struct search_plan *plan, uint8_t *scratch, struct workspace *space) {
@@ -22,6 +22,7 @@ static size_t lay_out(const struct search_plan *plan, uint8_t *scratch, struct w
     space->state = carve(scratch, &used, sizeof *space->state);
     space->window_row = carve(scratch, &used, (TILE_WIDTH + width) * sizeof(double));
     space->pattern_row = carve(scratch, &used, width * sizeof(double));
+    space->columns = carve(scratch, &used, (TILE_WIDTH + width) * sizeof(double));
     return used;
 }
 
@@ -32,39 +33,77 @@ static void plan_absolute(struct search_plan *plan) {
     plan->scratch_bytes = lay_out(plan, NULL, &space);
 }
 
-// Adds one template row to the sums of a group: its samples, or with `terms` its absolute terms.
-SHARED void add_row(const struct workspace *space, const struct pattern *pattern,
-                    const uint8_t *mask, size_t start, bool terms) {
+// What a pass over the windows adds up. The last two spare work where weights are known.
+enum pass { PASS_SAMPLES, PASS_TERMS, PASS_SCALED_TERMS, PASS_PLAIN_TERMS };
+
+// Adds one template row to the sums of a group.
+SHARED void add_row(const struct workspace *space, size_t width, const uint8_t *mask, size_t start,
+                    enum pass pass) {
     struct row_state *state = space->state;
-    double sums[GROUP];
-    memcpy(sums, state->sums + start, sizeof sums);
-    for (size_t x = 0; x < pattern->width; x++) {
+    f64_vector sums[GROUP_VECTORS];
+#pragma GCC unroll 8
+    for (size_t part = 0; part < GROUP_VECTORS; part++)
+        sums[part] = load_doubles(state->sums + start + part * F64_LANES);
+    for (size_t x = 0; x < width; x++) {
         if (mask && !mask[x])
             continue;
         double tap = space->pattern_row[x];
-#pragma omp simd
-        for (size_t lane = 0; lane < GROUP; lane++) {
-            size_t at = start + lane;
-            double sample = space->window_row[at + x] - state->pivots[at];
-            struct absolute_weights weights = {state->window_weights[at],
-                                               state->pattern_weights[at], state->offsets[at], 1};
-            sums[lane] += terms ? absolute_term(weights, sample, tap) : sample;
+#pragma GCC unroll 8
+        for (size_t part = 0; part < GROUP_VECTORS; part++) {
+            size_t at = start + part * F64_LANES;
+            f64_vector term = load_doubles(space->window_row + at + x);
+            if (pass <= PASS_TERMS)
+                term -= load_doubles(state->pivots + at);
+            if (pass == PASS_TERMS) // As absolute_term.
+                term = load_doubles(state->window_weights + at) * term -
+                       load_doubles(state->pattern_weights + at) * tap;
+            else if (pass != PASS_SAMPLES)
+                term -= tap;
+            if (pass == PASS_TERMS || pass == PASS_SCALED_TERMS)
+                term -= load_doubles(state->offsets + at);
+            sums[part] += pass == PASS_SAMPLES ? term : absolute_doubles(term);
         }
     }
-    memcpy(state->sums + start, sums, sizeof sums);
+#pragma GCC unroll 8
+    for (size_t part = 0; part < GROUP_VECTORS; part++)
+        store_doubles(state->sums + start + part * F64_LANES, sums[part]);
 }
 
 SHARED void sum_windows(const struct search_plan *plan, const struct workspace *space,
-                        struct rectangle row, uint32_t channel, double pattern_pivot, bool terms) {
+                        struct rectangle row, uint32_t channel, double pattern_pivot,
+                        enum pass pass) {
     const struct pattern *pattern = plan->pattern;
+    size_t width = row.width + pattern->width - 1;
     memset(space->state->sums, 0, sizeof space->state->sums);
     for (size_t y = 0; y < pattern->height; y++) {
-        plan->typed->to_doubles(scene_at(plan->scene, channel, row.x, row.y + y),
-                                row.width + pattern->width - 1, 0, space->window_row);
+        plan->typed->to_doubles(scene_at(plan->scene, channel, row.x, row.y + y), width, 0,
+                                space->window_row);
         plan->typed->to_doubles(pattern_at(pattern, channel, 0, y), pattern->width, pattern_pivot,
                                 space->pattern_row);
+        for (size_t x = 0; pass == PASS_SCALED_TERMS && x < width; x++)
+            space->window_row[x] *= pattern->count;
+        for (size_t x = 0; pass == PASS_SCALED_TERMS && x < pattern->width; x++)
+            space->pattern_row[x] *= pattern->count;
         for (size_t start = 0; start < row.width; start += GROUP)
-            add_row(space, pattern, pattern_mask_row(pattern, y), start, terms);
+            add_row(space, pattern->width, pattern_mask_row(pattern, y), start, pass);
+    }
+}
+
+// Integers can be added in any order: down the columns first, and then sliding along the row.
+static void sum_boxes(const struct search_plan *plan, const struct workspace *space,
+                      struct rectangle row, uint32_t channel) {
+    size_t side = plan->pattern->width, width = row.width + side - 1;
+    double *restrict columns = space->columns, sum = 0;
+    memset(columns, 0, width * sizeof *columns);
+    for (size_t y = 0; y < plan->pattern->height; y++) {
+        plan->typed->to_doubles(scene_at(plan->scene, channel, row.x, row.y + y), width, 0,
+                                space->window_row);
+        for (size_t x = 0; x < width; x++)
+            columns[x] += space->window_row[x];
+    }
+    for (size_t x = 0; x < width; x++) {
+        sum += columns[x] - (x < side ? 0 : columns[x - side]);
+        space->state->sums[x < side ? 0 : x + 1 - side] = sum;
     }
 }
 
@@ -72,24 +111,32 @@ static void add_channel_scores(const struct search_plan *plan, const struct work
                                struct rectangle row, uint32_t channel, double *scores) {
     const struct pattern *pattern = plan->pattern;
     const struct pattern_channel *own = &pattern->channels[channel];
+    struct method method = pattern->method;
     struct row_state *state = space->state;
-    bool pivots = absolute_pivots(pattern->method, pattern->type);
+    bool pivots = absolute_pivots(method, pattern->type);
     if (pivots)
         plan->typed->to_doubles(scene_at(plan->scene, channel,
                                          row.x + pattern->first % pattern->width,
                                          row.y + pattern->first / pattern->width),
                                 row.width, 0, state->pivots);
-    if (pattern->method.centered)
-        sum_windows(plan, space, row, channel, 0, false);
+    if (method.centered && (pivots || pattern->mask))
+        sum_windows(plan, space, row, channel, 0, PASS_SAMPLES);
+    else if (method.centered)
+        sum_boxes(plan, space, row, channel);
     for (size_t x = 0; x < row.width; x++) {
-        struct absolute_weights weights = absolute_weights_of(
-            pattern->method, pattern->count, state->pivots[x], state->sums[x], own);
+        struct absolute_weights weights =
+            absolute_weights_of(method, pattern->count, state->pivots[x], state->sums[x], own);
         state->window_weights[x] = weights.window;
         state->pattern_weights[x] = weights.pattern;
         state->offsets[x] = weights.offset;
         state->divisors[x] = weights.divisor;
     }
-    sum_windows(plan, space, row, channel, pivots ? own->sums.pivot : 0, true);
+    if (!method.centered)
+        sum_windows(plan, space, row, channel, 0, PASS_PLAIN_TERMS);
+    else if (!pivots && !method.gain)
+        sum_windows(plan, space, row, channel, 0, PASS_SCALED_TERMS);
+    else
+        sum_windows(plan, space, row, channel, pivots ? own->sums.pivot : 0, PASS_TERMS);
     for (size_t x = 0; x < row.width; x++)
         scores[x] = (channel ? scores[x] : 0) + state->sums[x] / state->divisors[x];
 }

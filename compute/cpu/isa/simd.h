@@ -64,19 +64,15 @@ SHARED void store_floats(float *address, f32_vector values) {
     memcpy(address, &values, sizeof values);
 }
 
-SHARED uint64_t bits_of_double(double value) {
-    union {
-        double value;
-        uint64_t bits;
-    } both = {value};
-    return both.bits;
-}
-
 SHARED uint64_t sum_lanes(u64_vector values) {
     uint64_t sum = 0;
     for (int lane = 0; lane < F64_LANES; lane++)
         sum += values[lane];
     return sum;
+}
+
+SHARED uint64_t sum_half_lanes(u32_vector values) {
+    return sum_lanes(((u64_vector)values >> 32) + ((u64_vector)values & UINT32_MAX));
 }
 
 // Σ|a − b| over each eight bytes.
@@ -88,23 +84,7 @@ SHARED u64_vector sum_byte_gaps(u8_vector a, u8_vector b) {
 #endif
 }
 
-SHARED u8_vector lesser_bytes(u8_vector a, u8_vector b) {
-#ifdef __x86_64__
-    return (u8_vector)X86(min_epu8)((X86_VECTOR)a, (X86_VECTOR)b);
-#else
-    return vminq_u8(a, b);
-#endif
-}
-
-SHARED u8_vector greater_bytes(u8_vector a, u8_vector b) {
-#ifdef __x86_64__
-    return (u8_vector)X86(max_epu8)((X86_VECTOR)a, (X86_VECTOR)b);
-#else
-    return vmaxq_u8(a, b);
-#endif
-}
-
-// These two are not for NaN.
+// These three are not for NaN.
 SHARED f32_vector lesser_floats(f32_vector a, f32_vector b) {
 #ifdef __x86_64__
     return X86(min_ps)(a, b);
@@ -118,6 +98,14 @@ SHARED f32_vector greater_floats(f32_vector a, f32_vector b) {
     return X86(max_ps)(a, b);
 #else
     return vmaxq_f32(a, b);
+#endif
+}
+
+SHARED f64_vector greater_doubles(f64_vector a, f64_vector b) {
+#ifdef __x86_64__
+    return X86(max_pd)(a, b);
+#else
+    return vmaxq_f64(a, b);
 #endif
 }
 
@@ -141,6 +129,51 @@ SHARED bool any_bits(u8_vector bytes) {
 #else
     return ((u64_vector)bytes)[0] | ((u64_vector)bytes)[1];
 #endif
+}
+
+// Bit n is set if byte n, which must be 0 or 255, is 255.
+SHARED uint64_t byte_flags(u8_vector bytes) {
+#if defined(__AVX512BW__)
+    return _mm512_movepi8_mask((X86_VECTOR)bytes);
+#elif defined(__x86_64__)
+    return (uint32_t)X86(movemask_epi8)((X86_VECTOR)bytes);
+#else
+    u64_vector halves = ((u64_vector)bytes & 0x8040201008040201) * 0x0101010101010101 >> 56;
+    return halves[0] | halves[1] << 8;
+#endif
+}
+
+// The squares of the lanes' low halves.
+SHARED u64_vector square_low_halves(u64_vector values) {
+#ifdef __x86_64__
+    return (u64_vector)X86(mul_epu32)((X86_VECTOR)values, (X86_VECTOR)values);
+#else
+    return vmull_u32(vmovn_u64(values), vmovn_u64(values));
+#endif
+}
+
+// The first or the second half of the floats.
+SHARED f64_vector widen_floats(f32_vector floats, bool second) {
+#if defined(__AVX512BW__)
+    return _mm512_cvtps_pd(second ? _mm512_extractf32x8_ps(floats, 1)
+                                  : _mm512_castps512_ps256(floats));
+#elif defined(__AVX2__)
+    return _mm256_cvtps_pd(second ? _mm256_extractf128_ps(floats, 1)
+                                  : _mm256_castps256_ps128(floats));
+#else
+    return second ? (f64_vector){floats[2], floats[3]} : (f64_vector){floats[0], floats[1]};
+#endif
+}
+
+SHARED f64_vector absolute_doubles(f64_vector values) {
+    return (f64_vector)((u64_vector)values & INT64_MAX);
+}
+
+SHARED double sum_doubles(f64_vector values) {
+    double sum = 0;
+    for (int lane = 0; lane < F64_LANES; lane++)
+        sum += values[lane];
+    return sum;
 }
 
 // Lanes that add up to the sum of the bytes' squares.
@@ -206,6 +239,23 @@ SHARED f64_vector running_doubles(f64_vector values) {
 
 SHARED f64_vector last_double_in_all_lanes(f64_vector values) {
     return MOVE_DOUBLES(values, FROM_LAST_DOUBLE);
+}
+
+#define SWAPPED(first, by)                                                                         \
+    ((first) ^ (by)) % ZERO_LANE, (((first) + 1) ^ (by)) % ZERO_LANE,                              \
+        (((first) + 2) ^ (by)) % ZERO_LANE, (((first) + 3) ^ (by)) % ZERO_LANE
+#define SWAPPED_BY_ONE(first) SWAPPED(first, 1)
+#define SWAPPED_BY_TWO(first) SWAPPED(first, 2)
+#define SWAPPED_BY_FOUR(first) SWAPPED(first, 4)
+#define SWAPPED_BY_EIGHT(first) SWAPPED(first, 8)
+
+// Starts with the second `bytes` of the values, which is a power of two.
+SHARED u32_vector bring_down(u32_vector values, size_t bytes) {
+    return bytes == 32   ? __builtin_shufflevector(values, values, EACH_FOUR(SWAPPED_BY_EIGHT))
+           : bytes == 16 ? __builtin_shufflevector(values, values, EACH_FOUR(SWAPPED_BY_FOUR))
+           : bytes == 8  ? __builtin_shufflevector(values, values, EACH_FOUR(SWAPPED_BY_TWO))
+           : bytes == 4  ? __builtin_shufflevector(values, values, EACH_FOUR(SWAPPED_BY_ONE))
+                         : values >> 8 * bytes;
 }
 
 // Flipping the top bit and taking it off again extends the sign.

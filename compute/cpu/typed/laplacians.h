@@ -7,21 +7,14 @@ typedef __typeof__(_Generic((char (*)[sizeof(sample)])0, char (*)[1]
                             : (int32_t)0, default
                             : (int64_t)0)) slope;
 
-// All ones if the mask has a sample and its neighbours, else zero.
-SHARED int8_t is_surrounded(const uint8_t *mask, ptrdiff_t index, ptrdiff_t pitch) {
-    return (int8_t)(mask ? mask[index] & mask[index - 1] & mask[index + 1] & mask[index - pitch] &
-                               mask[index + pitch]
-                         : 255);
-}
-
-SHARED struct moments integer_laplacians(const sample *row, const uint8_t *mask, ptrdiff_t pitch,
+SHARED struct moments integer_laplacians(const sample *row, const int8_t *keeps, ptrdiff_t pitch,
                                          ptrdiff_t count) {
     uint32_t counted = 0;
     int32_t narrow_sum = 0, narrow_squares = 0;
     int64_t sum = 0;
     uint64_t squares[3] = {0}; // Of the low halves, of both, and of the high halves.
     for (ptrdiff_t x = 0; x < count; x++) {
-        int8_t keep = is_surrounded(mask, x, pitch);
+        int8_t keep = (int8_t)(keeps ? keeps[x] : -1);
         slope own = (slope)(LAPLACIAN((slope)row[x], (slope)row[x - pitch], (slope)row[x + pitch],
                                       (slope)row[x - 1], (slope)row[x + 1]) &
                             keep);
@@ -44,13 +37,13 @@ SHARED struct moments integer_laplacians(const sample *row, const uint8_t *mask,
     return (struct moments){.count = counted, .integer = {total, sum + narrow_sum, 0}};
 }
 
-SHARED struct moments real_laplacians(const sample *row, const uint8_t *mask, ptrdiff_t pitch,
+SHARED struct moments real_laplacians(const sample *row, const int8_t *keeps, ptrdiff_t pitch,
                                       ptrdiff_t count, double scale) {
     double values[MAX_LAPLACIAN_WIDTH], pivot = NAN, counted = 0, offsets = 0, squares = 0;
     for (ptrdiff_t x = 0; x < count; x++) {
         double own = LAPLACIAN(row[x] * scale, row[x - pitch] * scale, row[x + pitch] * scale,
                                row[x - 1] * scale, row[x + 1] * scale);
-        values[x] = is_surrounded(mask, x, pitch) ? own : NAN;
+        values[x] = !keeps || keeps[x] ? own : NAN;
     }
     for (ptrdiff_t x = 0; x < count && !isfinite(pivot); x++)
         pivot = values[x];
@@ -67,25 +60,44 @@ SHARED struct moments real_laplacians(const sample *row, const uint8_t *mask, pt
     return result;
 }
 
-SHARED struct moments laplacians_of_row(const sample *row, const uint8_t *mask, ptrdiff_t pitch,
+SHARED struct moments laplacians_of_row(const sample *row, const int8_t *keeps, ptrdiff_t pitch,
                                         ptrdiff_t count, double scale) {
-    return IS_REAL ? real_laplacians(row, mask, pitch, count, scale)
-                   : integer_laplacians(row, mask, pitch, count);
+    return IS_REAL ? real_laplacians(row, keeps, pitch, count, scale)
+                   : integer_laplacians(row, keeps, pitch, count);
 }
 
+// All ones where the mask has a sample and its neighbours, else zero.
+static void surround(const int8_t *mask, const int8_t *inside, ptrdiff_t pitch, ptrdiff_t count,
+                     int8_t *restrict keeps) {
+#pragma omp simd
+    for (ptrdiff_t x = 0; x < count; x++)
+        keeps[x] = (int8_t)(inside[x] & mask[x] & mask[x - 1] & mask[x + 1] & mask[x - pitch] &
+                            mask[x + pitch]);
+}
+
+// Narrow rows are taken many at a time, as one long row in which their ends do not count.
 static struct moments laplacians(const struct moments_task *task, struct rectangle part) {
     const struct plane *plane = &task->plane;
+    ptrdiff_t pitch = plane->width;
+    size_t rows = 4 * pitch <= MAX_LAPLACIAN_WIDTH ? MAX_LAPLACIAN_WIDTH / pitch : 1;
+    rows = LESSER(rows, part.height);
     double scale = sizeof(sample) == 8 ? task->scale : 1;
+    int8_t inside[MAX_LAPLACIAN_WIDTH], keeps[MAX_LAPLACIAN_WIDTH];
+    memset(inside, -1, (rows - 1) * pitch + part.width);
+    for (size_t row = 1; row < rows; row++)
+        inside[row * pitch - 2] = inside[row * pitch - 1] = 0;
     struct moments total = {0};
-    for (size_t y = part.y + 1; y <= part.y + part.height; y++) {
-        size_t start = y * plane->width + part.x + 1;
+    for (size_t y = 0; y < part.height; y += rows) {
+        size_t start = (part.y + y + 1) * pitch + part.x + 1;
+        ptrdiff_t count = (ptrdiff_t)(LESSER(rows, part.height - y) - 1) * pitch + part.width;
         const sample *row = (const sample *)plane->samples + start;
-        total = moments_merge(
-            total,
-            plane->mask
-                ? laplacians_of_row(row, plane->mask + start, plane->width, part.width, scale)
-                : laplacians_of_row(row, NULL, plane->width, part.width, scale),
-            IS_REAL);
+        const int8_t *mask = plane->mask ? (const int8_t *)plane->mask + start : NULL;
+        if (mask)
+            surround(mask, inside, pitch, count, keeps);
+        struct moments own =
+            mask || rows > 1 ? laplacians_of_row(row, mask ? keeps : inside, pitch, count, scale)
+                             : laplacians_of_row(row, NULL, pitch, count, scale);
+        total = moments_merge(total, own, IS_REAL);
     }
     return total;
 }

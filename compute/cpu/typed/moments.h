@@ -1,131 +1,114 @@
-// Each sum has a loop of its own over a block in the first cache, at the narrowest width that
-// holds it. Samples that do not count are summed as zeros.
-#include "compute/cpu/typed/sample.h"
+// Samples that do not count are summed as zeros. Reals take a second pass over each block, once its
+// lowest sample is known as their pivot.
+#include "compute/cpu/typed/powers.h"
 
-// Sums and squares of 8-bit samples use instructions that the compiler does not find by itself.
-SHARED size_t add_bytes(const sample *samples, const uint8_t *mask, size_t count,
-                        struct integer_sums *sums) {
-    uint8_t bias = IS_SIGNED ? 0x80 : 0;
-    u64_vector biased = {0}, magnitudes = {0};
-    u32_vector squares = {0};
-    size_t whole = count - count % VECTOR_BYTES;
-    for (size_t start = 0; start < whole; start += VECTOR_BYTES) {
-        u8_vector bytes = load_bytes(samples + start);
-        bytes &= mask ? load_bytes(mask + start) : bytes;
-        u8_vector negative = (u8_vector)((bytes & bias) != 0);
-        u8_vector sizes = (bytes ^ negative) - negative;
-        biased += sum_byte_gaps(bytes ^ bias, (u8_vector){0});
-        magnitudes += sum_byte_gaps(sizes, (u8_vector){0});
-        squares += sum_byte_squares(sizes);
-    }
-    u64_vector square_pairs = ((u64_vector)squares >> 32) + ((u64_vector)squares & UINT32_MAX);
-    sums->sum += (int64_t)sum_lanes(biased) - (int64_t)(whole * bias);
-    sums->magnitudes += sum_lanes(magnitudes);
-    sums->squares += sum_lanes(square_pairs);
-    return whole;
+struct first_pass {
+    struct ranges ranges;
+    bits_vector selected, zeros;
+    struct powers sizes, values;
+};
+
+SHARED void add_to_first_pass(struct first_pass *pass, struct lanes lanes) {
+    widen_ranges(&pass->ranges, lanes);
+    pass->selected -= lanes.selected;
+    pass->zeros = tally_equal(pass->zeros, lanes, (vector){0});
+    if (IS_REAL)
+        return;
+    vector values = kept(lanes);
+    bits_vector negative = IS_SIGNED ? (bits_vector)(values < (vector){0}) : (bits_vector){0};
+    add_powers(&pass->sizes, ((bits_vector)values ^ negative) - negative);
+    if (IS_SIGNED)
+        add_signed(&pass->values, values);
 }
 
-SHARED void add_integers(const sample *samples, const uint8_t *mask, size_t count,
-                         struct integer_sums *sums) {
-    size_t done = sizeof(sample) == 1 ? add_bytes(samples, mask, count, sums) : 0;
-    wide sum = 0, magnitudes = 0;
-    uint64_t low_squares = 0, high_squares = 0;
-    for (size_t index = done; index < count; index++) {
-        sample value = sample_or(samples[index], counts_at(samples, mask, index), 0);
-        uint32_t size = (bits)(value < 1 && IS_SIGNED ? 0 - (bits)value : (bits)value);
-        uint64_t square = sizeof(sample) <= 2 ? size * size : (uint64_t)size * size;
-        sum += (wide)value;
-        magnitudes += (wide)size;
-        low_squares += square & UINT32_MAX;
-        high_squares += square >> 32;
+struct second_pass {
+    f64_vector sums[HALVES], sizes[HALVES], offsets[HALVES], squares[HALVES];
+};
+
+SHARED void add_to_second_pass(struct second_pass *pass, vector or_zero, vector or_lowest,
+                               double scale, double pivot) {
+    for (size_t half = 0; half < HALVES; half++) {
+        f64_vector values = doubles_of(or_zero, half) * scale;
+        f64_vector offsets = doubles_of(or_lowest, half) * scale - pivot;
+        pass->sums[half] += values;
+        pass->sizes[half] += absolute_doubles(values);
+        pass->offsets[half] += offsets;
+        pass->squares[half] += offsets * offsets;
     }
-    sums->sum += (int64_t)sum;
-    sums->magnitudes += (uint64_t)magnitudes;
-    sums->squares += ((uint128)high_squares << 32) + low_squares;
 }
 
-SHARED struct real_sums sum_reals(const sample *samples, const uint8_t *mask, size_t count,
-                                  const struct moments *block, double scale) {
-    sample lowest = (sample)block->min;
-    double pivot = block->min * scale, sum = 0, magnitudes = 0, offsets = 0, squares = 0;
-#pragma omp simd reduction(+ : sum, magnitudes, offsets, squares)
-    for (size_t index = 0; index < count; index++) {
-        bits keep = counts_at(samples, mask, index);
-        double value = (double)sample_or(samples[index], keep, 0) * scale;
-        double offset = (double)sample_or(samples[index], keep, lowest) * scale - pivot;
-        sum += value;
-        magnitudes += fabs(value);
-        offsets += offset;
-        squares += offset * offset;
+SHARED struct real_sums sum_reals(struct run block, const struct moments *moments, double scale) {
+    struct second_pass pass = {0};
+    double pivot = moments->min * scale;
+    vector lowest = all_lanes((sample)moments->min);
+    size_t start = 0;
+    for (; moments->count == block.count && start + LANES <= block.count; start += LANES) {
+        vector values = load_lanes(block, start).values;
+        add_to_second_pass(&pass, values, values, scale, pivot);
     }
-    struct real_sums sums = {sum, magnitudes, .pivot = pivot};
-    real_sums_center(&sums, block->count, offsets, squares);
+    for (; start < block.count; start += LANES) {
+        struct lanes lanes = load_any_lanes(block, start);
+        add_to_second_pass(&pass, kept(lanes), vector_or(lanes.values, lanes.keep, lowest), scale,
+                           pivot);
+    }
+    struct real_sums sums = {sum_halves(pass.sums), sum_halves(pass.sizes), .pivot = pivot};
+    real_sums_center(&sums, moments->count, sum_halves(pass.offsets), sum_halves(pass.squares));
     return sums;
 }
 
-SHARED struct moments moments_of_block(const sample *samples, const uint8_t *mask, size_t count,
-                                       double scale) {
-    struct moments block = {.count = count_of(samples, mask, count)};
-    if (IS_REAL) {
-        uint32_t selected = mask ? 0 : (uint32_t)count;
-        for (size_t index = 0; mask && index < count; index++)
-            selected += mask[index] & 1;
-        block.non_finite = selected - block.count;
-    }
-    if (!block.count)
-        return block;
-    struct key_range range = range_of(samples, mask, count);
-    block.min = value_of(range.low);
-    block.max = value_of(range.high);
-    bool has_zeros = block.min <= 0 && block.max >= 0;
-    block.nonzero = block.count - (has_zeros ? count_equal(samples, mask, count, 0) : 0);
-    if (IS_REAL)
-        block.real = sum_reals(samples, mask, count, &block, scale);
-    else
-        add_integers(samples, mask, count, &block.integer);
-    return block;
+SHARED void run_first_pass(struct run block, struct first_pass *pass) {
+    size_t start = 0;
+#pragma GCC unroll 2
+    for (; start + LANES <= block.count; start += LANES)
+        add_to_first_pass(pass, load_lanes(block, start));
+    if (start < block.count)
+        add_to_first_pass(pass, load_last_lanes(block, start));
 }
 
-// Whole blocks of u8 with no mask need only one loop.
-SHARED struct moments moments_of_bytes(const sample *samples, size_t count) {
-    u8_vector zero = {0}, lows = ~zero, highs = zero;
-    u64_vector sums = {0}, zeros = {0};
-    u32_vector squares = {0};
-    for (const sample *block = samples; block < samples + count; block += BLOCK) {
-        u8_vector at_zero = zero;
-#pragma GCC unroll 2
-        for (size_t start = 0; start < BLOCK; start += LANES) {
-            u8_vector bytes = load_bytes(block + start);
-            lows = lesser_bytes(lows, bytes);
-            highs = greater_bytes(highs, bytes);
-            at_zero -= (u8_vector)(bytes == zero);
-            sums += sum_byte_gaps(bytes, zero);
-            squares += sum_byte_squares(bytes);
-        }
-        zeros += sum_byte_gaps(at_zero, zero);
+SHARED struct moments real_moments(struct run run, double scale) {
+    struct moments total = {0};
+    for (size_t start = 0; start < run.count; start += BLOCK) {
+        struct run block = part_of(run, start, BLOCK);
+        struct first_pass pass = {.ranges = no_ranges()};
+        run_first_pass(block, &pass);
+        struct moments own = {lowest_lane(pass.ranges.lows), highest_lane(pass.ranges.highs),
+                              .count = sum_tallies(pass.ranges.counts)};
+        own.non_finite =
+            (run.mask ? sum_tallies(pass.selected) : (uint32_t)block.count) - own.count;
+        own.nonzero = own.count - sum_tallies(pass.zeros);
+        if (own.count)
+            own.real = sum_reals(block, &own, SAMPLE_TYPE == SAMPLE_F64 ? scale : 1);
+        else
+            own.min = own.max = 0;
+        total = moments_merge(total, own, true);
     }
-    struct key_range range = range_of_lanes(lows, highs);
-    struct moments total = {.count = (uint32_t)count,
-                            .nonzero = (uint32_t)(count - sum_lanes(zeros)),
-                            .min = value_of(range.low),
-                            .max = value_of(range.high)};
-    total.integer.sum = (int64_t)(total.integer.magnitudes = sum_lanes(sums));
-    total.integer.squares =
-        sum_lanes(((u64_vector)squares >> 32) + ((u64_vector)squares & UINT32_MAX));
     return total;
+}
+
+SHARED struct moments integer_moments(struct run run) {
+    struct ranges ranges = no_ranges();
+    struct integer_sums sums = {0};
+    uint32_t count = 0, zeros = 0;
+    for (size_t start = 0; start < run.count; start += BLOCK) {
+        struct run block = part_of(run, start, BLOCK);
+        struct first_pass pass = {.ranges = {ranges.lows, ranges.highs, {0}}};
+        run_first_pass(block, &pass);
+        ranges = pass.ranges;
+        count += count_of(block, ranges.counts);
+        zeros += sum_tallies(pass.zeros);
+        sums.sum += signed_sum_of(IS_SIGNED ? &pass.values : &pass.sizes);
+        sums.magnitudes += sum_of(&pass.sizes);
+        sums.squares += squares_of(&pass.sizes);
+    }
+    if (!count)
+        return (struct moments){0};
+    return (struct moments){lowest_lane(ranges.lows), highest_lane(ranges.highs), count,
+                            .nonzero = count - zeros, .integer = sums};
 }
 
 static struct moments moments(struct span span, double scale) {
-    const uint8_t *mask = span.plane->mask;
-    size_t done = IS_U8 && !mask ? span.count - span.count % BLOCK : 0;
-    struct moments total = done ? moments_of_bytes(samples_of(span), done) : (struct moments){0};
-    for (size_t start = done; start < span.count; start += BLOCK) {
-        const sample *samples = samples_of(span) + start;
-        size_t length = LESSER(BLOCK, span.count - start);
-        struct moments block =
-            mask ? moments_of_block(samples, mask + span.start + start, length, scale)
-                 : moments_of_block(samples, NULL, length, scale);
-        total = moments_merge(total, block, IS_REAL);
-    }
-    return total;
+    struct run run = run_of(span);
+    if (IS_REAL)
+        return run.mask ? real_moments(run, scale) : real_moments(unmasked(run), scale);
+    return run.mask ? integer_moments(run) : integer_moments(unmasked(run));
 }

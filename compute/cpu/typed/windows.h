@@ -1,5 +1,5 @@
 // Rows of a scene and of a template, for the scorers.
-#include "compute/cpu/typed/sample.h"
+#include "compute/cpu/typed/vectors.h"
 
 static void to_doubles(const void *data, size_t count, double pivot, double *restrict values) {
     const sample *samples = data;
@@ -14,27 +14,20 @@ static void to_floats(const void *data, size_t count, float pivot, float *restri
 }
 
 static void widen_range(const void *samples, size_t count, struct sample_range *range) {
-    struct key_range keys = range_of(samples, NULL, count);
-    range->min = LESSER(range->min, value_of(keys.low));
-    range->max = GREATER(range->max, value_of(keys.high));
+    struct summary summary = summarize((struct run){samples, NULL, count, count});
+    range->min = LESSER(range->min, (double)summary.low);
+    range->max = GREATER(range->max, (double)summary.high);
 }
 
-static size_t run_length(const void *data, size_t count, double value) {
-    enum { GROUP = 32 };
-    const sample *samples = data;
-    key target = key_of((sample)value);
-    size_t length = 0;
-    for (; length + GROUP <= count; length += GROUP) {
-        bits differences = 0;
-#pragma GCC unroll 1
-        for (size_t index = length; index < length + GROUP; index++)
-            differences |= (bits)(key_of(samples[index]) ^ target);
-        if (differences)
-            break;
+static size_t run_length(const void *samples, size_t count, double value) {
+    struct run run = {samples, NULL, count, count};
+    for (size_t start = 0; start < count; start += LANES) {
+        struct lanes lanes = load_any_lanes(run, start);
+        uint64_t flags = flag_bits((bits_vector)(lanes.values != (sample)value) & lanes.selected);
+        if (flags)
+            return start + first_lane(flags);
     }
-    while (length < count && key_of(samples[length]) == target)
-        length++;
-    return length;
+    return count;
 }
 
 SHARED void add_direct(const sample *window, const sample *pattern, const uint8_t *mask,
