@@ -13,6 +13,10 @@ function(add_kernels name isa)
   add_library(${name} OBJECT ${ARGN})
   target_compile_definitions(${name} PRIVATE ISA=${isa})
   target_compile_options(${name} PRIVATE ${${isa}_flags})
+  if(PIXGAUGE_SANITIZE)
+    # Following the variables of so many inlined calls would double the time to compile them.
+    target_compile_options(${name} PRIVATE -g1 -fno-sanitize-address-use-after-scope)
+  endif()
   target_sources(cpu PRIVATE $<TARGET_OBJECTS:${name}>)
 endfunction()
 

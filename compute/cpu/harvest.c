@@ -83,10 +83,6 @@ static bool is_crowded(struct crowd *crowd, struct rectangle box, double max_ove
 static bool is_peak(const struct scored_tile *tile, const struct pattern *pattern, struct hit hit) {
     struct rectangle area = tile->area, own = tile->own;
     bool distance = pattern->method.distance;
-    const double *here = tile_score(tile, hit.x, hit.y);
-    if ((hit.x > own.x && !score_reaches(hit.score, here[-1], distance)) ||
-        (hit.x + 1 < own.x + own.width && !score_reaches(hit.score, here[1], distance)))
-        return false; // Most positions end here.
     double doubt = sums_are_exact(pattern->type) ? 0 : 1e-7 * fabs(hit.score);
     double generous = distance ? hit.score - doubt : hit.score + doubt;
     for (uint32_t y = hit.y - (hit.y > area.y); y < LESSER(hit.y + 2, area.y + area.height); y++) {
@@ -110,6 +106,28 @@ static uint32_t next_reaching(const double *scores, uint32_t x, uint32_t count, 
     return x;
 }
 
+enum { SIFTED = 32 };
+
+// Lists those of up to SIFTED positions from `x` on that reach the bar, and that none of the four
+// nearest of the tile's own beats. Branches here would be taken at random.
+static uint32_t sift(const struct scored_tile *tile, uint32_t x, uint32_t y, double bar,
+                     bool distance, uint32_t places[SIFTED]) {
+    struct rectangle own = tile->own;
+    const double *row = tile_score(tile, own.x, y);
+    const double *above = y > own.y ? row - tile->pitch : row;
+    const double *below = y + 1 < own.y + own.height ? row + tile->pitch : row;
+    uint32_t count = 0;
+    for (uint32_t end = LESSER(x + SIFTED, own.width); x < end; x++) {
+        double left = row[x - (x > 0)], right = row[x + (x + 1 < own.width)];
+        double needed =
+            distance ? LESSER(LESSER(LESSER(left, right), LESSER(above[x], below[x])), bar)
+                     : GREATER(GREATER(GREATER(left, right), GREATER(above[x], below[x])), bar);
+        places[count] = x;
+        count += score_reaches(row[x], needed, distance);
+    }
+    return count;
+}
+
 void harvest_tile(struct harvest *harvest, const struct scored_tile *tile, struct hit best,
                   struct rectangle *nearby) {
     const struct peaks_task *task = harvest->task;
@@ -130,12 +148,16 @@ void harvest_tile(struct harvest *harvest, const struct scored_tile *tile, struc
     for (uint32_t y = own.y; y < own.y + own.height; y++) {
         const double *scores = tile_score(tile, own.x, y);
         for (uint32_t x = 0;
-             (x = next_reaching(scores, x, own.width, bar.score, distance)) < own.width; x++) {
-            struct hit hit = {scores[x], own.x + x, y};
-            if (hit_beats(hit, bar, distance) && peak_is_in_range(&task->filter, hit, distance) &&
-                is_peak(tile, pattern, hit) &&
-                !is_crowded(&crowd, box_at(&task->search, hit.x, y), task->filter.max_overlap))
-                bar = offer(harvest, &hit);
+             (x = next_reaching(scores, x, own.width, bar.score, distance)) < own.width;
+             x += SIFTED) {
+            uint32_t places[SIFTED], count = sift(tile, x, y, bar.score, distance, places);
+            for (uint32_t index = 0; index < count; index++) {
+                struct hit hit = {scores[places[index]], own.x + places[index], y};
+                if (hit_beats(hit, bar, distance) &&
+                    peak_is_in_range(&task->filter, hit, distance) && is_peak(tile, pattern, hit) &&
+                    !is_crowded(&crowd, box_at(&task->search, hit.x, y), task->filter.max_overlap))
+                    bar = offer(harvest, &hit);
+            }
         }
     }
 }

@@ -5,7 +5,7 @@
 
 #include <pthread.h>
 
-#include "compute/cpu/kernels.h"
+#include "compute/cpu/scorers.h"
 
 // Until the last tile is in, the task's peaks are a heap with the worst first.
 struct harvest {

@@ -1,5 +1,6 @@
 // What is done with a scene besides searching it.
 #include "compute/cpu/lane.h"
+#include "compute/cpu/scorers.h"
 
 static void compare_window(const struct cpu_kernels *kernels, struct piece *piece) {
     struct window_task *task = piece->task;

@@ -7,13 +7,11 @@
 // Smaller searches are as fast when scored exactly.
 enum { FEWEST_POSITIONS = 2048, FEWEST_SAMPLES = 25 };
 
-// A longer template would leave its largest transform too few positions.
-enum { LONGEST_SIDE = 768 };
-
 // A larger family gains little, and its templates' transforms outgrow the cache.
 enum { LARGEST_FAMILY = 16 };
 
-enum { FEWEST_SPOTS = 4, MOST_SPOTS = 1024 };
+// For one search, in a tile and in all. A group is complete once it has room for as many.
+enum { FEWEST_SPOTS = 4, MOST_SPOTS = 1024, MOST_SPOTS_IN_ALL = 1 << 17 };
 
 struct family {
     struct screen_plan plan;
@@ -27,7 +25,7 @@ struct group {
     const struct screener *screener;
     struct list families;         // Of pointers.
     struct list templates, tiles; // Pieces, whose task is a family. A tile's result is its lists.
-    size_t prepared_bytes, scratch_bytes;
+    size_t prepared_bytes, scratch_bytes, spots;
     uint8_t *scratch;
 };
 
@@ -38,22 +36,29 @@ static size_t spot_cost(const struct harvest *harvest) {
     return 50 + samples * sample_traits[pattern->type].size / (harvest->task ? 20 : 60);
 }
 
-// Only exact sums score the same by every route. Later rounds of peaks are those of plateaus.
+// Only exact sums score the same by every route, and the screener's must fit a double.
+static bool can_be_screened(const struct pattern *pattern) {
+    double span = sample_traits[pattern->type].highest - sample_traits[pattern->type].lowest;
+    return pattern->method.family == METHOD_PRODUCTS && !pattern->method.gain &&
+           pattern->channel_count <= MAX_SCREENED_CHANNELS && pattern->energy > 0 &&
+           GREATER(pattern->width, pattern->height) <= MAX_SCREENED_SIDE &&
+           sums_are_exact(pattern->type) &&
+           span * span * pattern->count * pattern->channel_count < 0x1p52;
+}
+
 static bool is_worth_screening(const struct harvest *harvest) {
     const struct search_task *task = harvest->search;
     const struct peaks_task *peaks = harvest->task;
-    const struct pattern *pattern = task->pattern;
     size_t positions = (size_t)task->positions.width * task->positions.height;
-    if (peaks &&
-        (isfinite(peaks->filter.after.score) || peaks->filter.kept_count ||
-         (isinf(peaks->filter.threshold) && 4 * spot_cost(harvest) * peaks->wanted > positions)))
+    if (task->map || positions < FEWEST_POSITIONS || task->pattern->count < FEWEST_SAMPLES ||
+        task->scene->width == 1 || !can_be_screened(task->pattern))
         return false;
-    double span = sample_traits[pattern->type].highest - sample_traits[pattern->type].lowest;
-    return !task->map && GREATER(pattern->width, pattern->height) <= LONGEST_SIDE &&
-           span * span * pattern->count * pattern->channel_count < 0x1p52 &&
-           sums_are_exact(pattern->type) && pattern->method.family == METHOD_PRODUCTS &&
-           !pattern->method.gain && pattern->channel_count <= MAX_SCREENED_CHANNELS &&
-           pattern->energy > 0 && pattern->count >= FEWEST_SAMPLES && positions >= FEWEST_POSITIONS;
+    if (!peaks)
+        return true;
+    // Later rounds are those of plateaus. With no threshold, all wanted peaks will be scored.
+    bool is_first_round = isinf(peaks->filter.after.score) && !peaks->filter.kept_count;
+    return is_first_round && (isfinite(peaks->filter.threshold) ||
+                              4 * spot_cost(harvest) * peaks->wanted <= positions);
 }
 
 static bool is_near(uint32_t side, uint32_t other) {
@@ -84,14 +89,16 @@ static void plan_family(const struct group *group, struct family *family, size_t
     group->screener->plan(plan);
 }
 
-static struct shortlist *make_lists(struct arena *arena, const struct family *family,
-                                    struct rectangle tile) {
+static struct shortlist *make_lists(struct arena *arena, struct group *group,
+                                    const struct family *family, struct rectangle tile) {
     struct shortlist *lists = ARENA_NEW(arena, struct shortlist, family->plan.count);
     for (size_t index = 0; lists && index < family->plan.count; index++) {
         const struct harvest *harvest = &family->searches[index].harvest;
         double worst = harvest->search->pattern->method.distance ? INFINITY : -INFINITY;
         size_t room = (size_t)tile.width * tile.height / (2 * spot_cost(harvest));
-        room = GREATER(FEWEST_SPOTS, LESSER(room, MOST_SPOTS));
+        room = LESSER(room, LESSER(MOST_SPOTS, MOST_SPOTS_IN_ALL / family->tile_count));
+        room = GREATER(room, FEWEST_SPOTS);
+        group->spots += room;
         lists[index] = (struct shortlist){
             arena_allocate(arena, room * sizeof(struct hit)), .room = (uint32_t)room,
             .threshold = harvest->task ? harvest->task->filter.threshold : -worst,
@@ -113,7 +120,7 @@ static void add_tiles(struct lane *lane, struct group *group, struct family *fam
     family->tile_count = group->tiles.count - family->first_tile;
     for (size_t index = family->first_tile; index < group->tiles.count; index++) {
         struct piece *tile = (struct piece *)group->tiles.items + index;
-        tile->result = make_lists(&lane->host, family, tile->part);
+        tile->result = make_lists(&lane->host, group, family, tile->part);
     }
     group->prepared_bytes += plan->count * plan->prepared_bytes;
     group->scratch_bytes = GREATER(group->scratch_bytes, plan->scratch_bytes);
@@ -136,8 +143,7 @@ static size_t add_family(struct lane *lane, struct group *group, struct search *
     plan_family(group, family, size);
     while (size > 1 && size * family->plan.prepared_bytes > GROUP_BYTES)
         plan_family(group, family, size /= 2);
-    struct family **entry =
-        family->plan.fft_width ? LIST_PUSH(&group->families, &lane->host, struct family *) : NULL;
+    struct family **entry = LIST_PUSH(&group->families, &lane->host, struct family *);
     if (!entry)
         return 0;
     *entry = family;
@@ -226,7 +232,8 @@ size_t screen_searches(struct lane *lane, struct search *searches, size_t count)
     struct group group = {lane, .screener = cpu->kernels->screener};
     unsigned threads = (unsigned)divide_up(cpu->threads, divide_up(count, LARGEST_FAMILY));
     size_t taken = 0;
-    while (taken < count && group.prepared_bytes < GROUP_BYTES && !lane->error.code) {
+    while (taken < count && group.prepared_bytes < GROUP_BYTES && group.spots < MOST_SPOTS_IN_ALL &&
+           !lane->error.code) {
         size_t size = add_family(lane, &group, searches + taken, count - taken, threads);
         const struct search_task *task = searches[taken].harvest.search;
         if (!size)

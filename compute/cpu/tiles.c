@@ -8,6 +8,10 @@ enum { MOST_PREPARED_BYTES = 256 << 20, GROUP_TILES = 4096 };
 struct scoring {
     struct search_plan plan;
     struct harvest *harvest;
+    // A scene of one column is in memory also a row, and is far faster to score as that.
+    bool is_column;
+    struct scene row;
+    struct pattern row_pattern;
 };
 
 struct group {
@@ -39,15 +43,16 @@ static struct hit best_of(const struct typed_kernels *doubles, const struct scor
                           bool distance) {
     struct rectangle own = tile->own;
     struct hit best = no_hit(distance);
-    for (uint32_t y = own.y; y < own.y + own.height; y++) {
-        struct plane row = {tile_score(tile, own.x, y), NULL, own.width, 1, SAMPLE_F64};
+    uint32_t rows = tile->pitch == own.width ? own.height : 1; // Those with no gaps between them.
+    for (uint32_t y = own.y; y < own.y + own.height; y += rows) {
+        struct plane run = {tile_score(tile, own.x, y), NULL, own.width * rows, 1, SAMPLE_F64};
         struct sample_range range = {INFINITY, -INFINITY};
-        doubles->widen_range(row.samples, row.width, &range);
+        doubles->widen_range(run.samples, run.width, &range);
         struct hit hit = {distance ? range.min : range.max, 0, y};
         if (!hit_beats(hit, best, distance))
             continue;
-        doubles->locate((struct span){&row, 0, row.width}, hit.score, 1, &hit.x);
-        best = (struct hit){hit.score, own.x + hit.x, y};
+        doubles->locate((struct span){&run, 0, run.width}, hit.score, 1, &hit.x);
+        best = (struct hit){hit.score, own.x + hit.x % own.width, y + hit.x / own.width};
     }
     return best;
 }
@@ -74,6 +79,8 @@ static void score_tile(void *context, size_t index, unsigned seat) {
     double *scores = task->map ? task->map + area.y * pitch + area.x : (double *)after;
     struct rectangle in_scene = {task->positions.x + area.x, task->positions.y + area.y, area.width,
                                  area.height};
+    if (scoring->is_column)
+        in_scene = (struct rectangle){in_scene.y, 0, in_scene.height, 1};
     scoring->plan.scorer->score(&scoring->plan, in_scene, scratch, scores, pitch);
 
     struct scored_tile tile = {area, lead.part, scores, pitch};
@@ -87,6 +94,18 @@ static const struct scorer *scorer_for(const struct cpu_kernels *kernels,
     if (pattern->method.family == METHOD_PRODUCTS)
         return kernels->products;
     return compares_packed_bytes(pattern) ? kernels->packed : kernels->absolute;
+}
+
+static void lay_column_down(struct scoring *scoring) {
+    struct search_plan *plan = &scoring->plan;
+    scoring->row = *plan->scene;
+    scoring->row_pattern = *plan->pattern;
+    scoring->row.width = plan->scene->height;
+    scoring->row_pattern.width = plan->pattern->height;
+    scoring->row.height = scoring->row_pattern.height = 1;
+    plan->scene = &scoring->row;
+    plan->pattern = &scoring->row_pattern;
+    plan->positions = (struct extent){plan->positions.height, 1};
 }
 
 static bool add_tiles(struct lane *lane, struct group *group, struct scoring *scoring,
@@ -107,13 +126,20 @@ static bool add_tiles(struct lane *lane, struct group *group, struct scoring *sc
                       LESSER(largest.height + rim, task->positions.height)},
         .typed = group->kernels->typed[task->scene->type],
         .scorer = scorer_for(group->kernels, task->pattern),
+        .threads = cpu_lane_of(lane)->threads,
     };
+    scoring->is_column = task->scene->width == 1;
+    if (scoring->is_column)
+        lay_column_down(scoring);
     plan->scorer->plan(plan);
+    struct extent tile_size = scoring->is_column
+                                  ? (struct extent){1, plan->tile_width}
+                                  : (struct extent){plan->tile_width, plan->tile_height};
     for (struct lead *lead = first; lead < end; lead++) {
         size_t index = group->tiles.count;
         if (!pieces_add(lane, &group->tiles, scoring, lead->part.width, lead->part.height,
-                        tile_step(plan->tile_width, task->positions.width, rim),
-                        tile_step(plan->tile_height, task->positions.height, rim)))
+                        tile_step(tile_size.width, task->positions.width, rim),
+                        tile_step(tile_size.height, task->positions.height, rim)))
             return false;
         for (; index < group->tiles.count; index++) {
             struct piece *tile = (struct piece *)group->tiles.items + index;

@@ -1,7 +1,7 @@
 // Scores a tile by sad, zsad or lsad in doubles. Vectors run across neighbouring positions, so each
 // position adds its terms in row order, as on every backend.
 #include "compute/cpu/isa/simd.h"
-#include "compute/cpu/kernels.h"
+#include "compute/cpu/scorers.h"
 
 enum { TILE_WIDTH = 256, GROUP_VECTORS = 4, GROUP = GROUP_VECTORS * F64_LANES };
 
@@ -29,7 +29,7 @@ static size_t lay_out(const struct search_plan *plan, uint8_t *scratch, struct w
 static void plan_absolute(struct search_plan *plan) {
     struct workspace space;
     plan->tile_width = LESSER(plan->positions.width, TILE_WIDTH);
-    plan->tile_height = LESSER(plan->positions.height, 16);
+    plan->tile_height = rows_per_tile(plan, 16);
     plan->scratch_bytes = lay_out(plan, NULL, &space);
 }
 

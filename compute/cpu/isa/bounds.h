@@ -3,7 +3,7 @@
 #define PIXGAUGE_CPU_BOUNDS_H
 
 #include "compute/cpu/isa/rough_fft.h"
-#include "compute/cpu/kernels.h"
+#include "compute/cpu/scorers.h"
 
 #define shortlist_peaks FOR_ISA(shortlist_peaks)
 

@@ -3,7 +3,7 @@
 #define PIXGAUGE_CPU_CORRELATE_H
 
 #include "compute/cpu/isa/fft.h"
-#include "compute/cpu/kernels.h"
+#include "compute/cpu/scorers.h"
 
 #define correlate_plan FOR_ISA(correlate_plan)
 #define correlate_prepare FOR_ISA(correlate_prepare)

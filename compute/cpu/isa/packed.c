@@ -3,7 +3,7 @@
 // Eight bytes of the template, repeated across a vector, meet the image at eight offsets. Each lane
 // then adds to a position of its own, so nothing is summed across lanes.
 #include "compute/cpu/isa/simd.h"
-#include "compute/cpu/kernels.h"
+#include "compute/cpu/scorers.h"
 
 enum { WORD = 8 };
 
@@ -31,7 +31,7 @@ static size_t lay_out(const struct search_plan *plan, uint8_t *scratch, struct w
 static void plan_packed(struct search_plan *plan) {
     struct workspace space;
     plan->tile_width = LESSER(plan->positions.width, 512);
-    plan->tile_height = LESSER(plan->positions.height, 32);
+    plan->tile_height = rows_per_tile(plan, 32);
     plan->scratch_bytes = lay_out(plan, NULL, &space);
 }
 

@@ -62,7 +62,6 @@ static double cost_of(const struct screen_plan *plan, size_t width, size_t heigh
 static void plan_screen(struct screen_plan *plan) {
     struct extent positions = plan->positions, template = plan->template;
     double lowest = INFINITY;
-    plan->fft_width = plan->fft_height = 0;
     for (uint32_t width = FFT_SMALLEST; width <= FFT_LARGEST; width = fft_next_side(width)) {
         for (uint32_t height = FFT_SMALLEST; height <= FFT_LARGEST;
              height = fft_next_side(height)) {

@@ -26,8 +26,10 @@
 #define EACH_FOUR(f) f(0)
 #endif
 
-#ifdef __x86_64__
+#if defined(__AVX2__)
 #include <immintrin.h>
+#elif defined(__x86_64__)
+#include <emmintrin.h>
 #else
 #include <arm_neon.h>
 #endif

@@ -1,6 +1,6 @@
 // Compiled once for each ISA.
 #include "compute/cpu/isa/simd.h"
-#include "compute/cpu/kernels.h"
+#include "compute/cpu/scorers.h"
 
 #define DECLARE_TYPED(constant, ...) extern const struct typed_kernels FOR_ISA(typed_##constant);
 #define LIST_TYPED(constant, ...) &FOR_ISA(typed_##constant),
