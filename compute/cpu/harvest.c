@@ -150,7 +150,7 @@ void harvest_tile(struct harvest *harvest, const struct scored_tile *tile, struc
         for (uint32_t x = 0;
              (x = next_reaching(scores, x, own.width, bar.score, distance)) < own.width;
              x += SIFTED) {
-            uint32_t places[SIFTED], count = sift(tile, x, y, bar.score, distance, places);
+            uint32_t places[SIFTED] = {0}, count = sift(tile, x, y, bar.score, distance, places);
             for (uint32_t index = 0; index < count; index++) {
                 struct hit hit = {scores[places[index]], own.x + places[index], y};
                 if (hit_beats(hit, bar, distance) &&

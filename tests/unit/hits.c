@@ -214,10 +214,35 @@ static void hits_among_near_ties(void) {
     trials_run(&(struct trial){image, trial.query, check_hits, .context = answers}, 1);
 }
 
+// A signal that was saved as a column, with enough samples for several tiles.
+static void hits_in_a_column(void) {
+    enum method_name method = round_choice(METHOD_COUNT);
+    enum sample_type type = random_between(SAMPLE_U8, SAMPLE_S16);
+    struct image *image = plain_image(type, 1, random_between(1500, 4000), 1);
+    struct image *template = plain_image(type, 1, random_between(8, 60), 1);
+    fill(image, CONTENT_NOISE);
+    fill(template, CONTENT_NOISE);
+    paste(image, template, 0, random_below(1400));
+    struct match_template *templates;
+    struct match_options *options = new_match_options(method, 1, &templates);
+    templates->image = template;
+    templates->mask = one_in(3) ? random_mask(1, template->height) : NULL;
+    struct trial maps = {.image = image}, hits = maps;
+    describe_image(&maps, image);
+    describe_image(&hits, image);
+    struct match_options plain = *options;
+    expect_true_match(&maps, method, &plain);
+    match_trials_run(&maps, 1);
+    options->max_hits = random_size(300);
+    expect_true_hits(&hits, options);
+    trials_run(&hits, 1);
+}
+
 const struct test hit_tests[] = {
     {"hits_of_every_method", hits_of_every_method, 4 * METHOD_COUNT},
     {"hits_across_poses", hits_across_poses, 30},
     {"hits_on_a_plateau", hits_on_a_plateau, 3},
     {"hits_among_near_ties", hits_among_near_ties, 36},
+    {"hits_in_a_column", hits_in_a_column, METHOD_COUNT},
     {0},
 };
