@@ -57,7 +57,7 @@ static bool run_operations(struct lane *lane, struct planned_task *plan, size_t 
 }
 
 static bool attempt(struct lane *lane, struct item **items, size_t count) {
-    struct batch batch = {lane, .visitors = {lane, &lane->host}};
+    struct batch batch = {lane, .visitors = {lane, .arena = &lane->host}};
     struct list plan = {0};
     if (lane->watch)
         lane->watch->begin(lane->watch, items, count);

@@ -120,7 +120,7 @@ bool hunts_run(struct lane *lane, struct hunt **hunts, size_t count) {
                               .answers = empty,
                               .patterns = empty,
                               .easel = empty,
-                              .kept = {lane, &party.patterns}};
+                              .kept = {lane, .arena = &party.patterns}};
         for (size_t weight = 0; next < count && weight < MAX_POSES; next++, party.hunt_count++) {
             weight += weight_of(hunts[next]);
             party.pose_count += match_pose_count(hunts[next]->options);

@@ -3,11 +3,16 @@
 // A pass has about 2^SLOT_BITS counters, which fit a GPU's shared memory and a CPU's first cache.
 enum { SLOT_BITS = 13, FEWEST_DIGIT_BITS = 6 };
 
+// A lone plane of so few samples is counted here sooner than a GPU answers each pass.
+enum { FEW_SAMPLES = 2048 };
+
 struct search {
     const struct ranks_task *task;
     unsigned unknown_bits;
     uint64_t *keys;     // The bits found so far, for each rank.
     uint64_t *prefixes; // The same without repeats.
+    uint64_t *samples;  // If they are counted here: the keys of those that can still matter.
+    uint32_t sample_count;
 };
 
 static unsigned bit_length(uint64_t value) {
@@ -31,10 +36,38 @@ static bool begin(struct arena *arena, const struct ranks_task *task, struct sea
     uint64_t highest = sample_key(channel->plane.type, channel->extremes.max);
     *search =
         (struct search){task, bit_length(lowest ^ highest), ARENA_NEW(arena, uint64_t, task->count),
-                        ARENA_NEW(arena, uint64_t, task->count)};
+                        .prefixes = ARENA_NEW(arena, uint64_t, task->count)};
     for (uint32_t index = 0; search->keys && index < task->count; index++)
         search->keys[index] = search->unknown_bits < 64 ? lowest >> search->unknown_bits : 0;
     return search->keys && search->prefixes;
+}
+
+static bool fetch_samples(struct lane *lane, struct search *search) {
+    const struct plane *plane = &search->task->channel->plane;
+    struct scene scene = {&plane->samples, 1, plane_size(plane), 1, .type = plane->type};
+    struct read_task read = {&scene, .part = {0, 0, scene.width, 1}};
+    search->samples = ARENA_NEW(&lane->host, uint64_t, scene.width);
+    if (!search->samples || !lane->call->read(lane, &read, 1))
+        return false;
+    for (uint32_t index = 0; index < scene.width; index++) {
+        double value = sample_read(plane->type, read.samples, index);
+        if (isfinite(value))
+            search->samples[search->sample_count++] = sample_key(plane->type, value);
+    }
+    return true;
+}
+
+static bool count_here(struct arena *arena, struct search *search, struct bins_task *pass) {
+    uint32_t kept = 0;
+    pass->counts = ARENA_NEW(arena, uint32_t, pass->rule.slots);
+    for (uint32_t index = 0; pass->counts && index < search->sample_count; index++) {
+        uint32_t slot = digits_slot(&pass->rule, search->samples[index]);
+        pass->counts[slot]++;
+        search->samples[kept] = search->samples[index];
+        kept += slot < pass->rule.slots - 1;
+    }
+    search->sample_count = kept;
+    return pass->counts;
 }
 
 static struct bin_rule next_rule(struct search *search) {
@@ -94,12 +127,17 @@ bool ranks_find(struct lane *lane, const struct ranks_task *tasks, size_t count)
         else if (!begin(&lane->host, task, &searches[open++]))
             return false;
     }
+    const struct plane *first = open ? &searches->task->channel->plane : NULL;
+    bool is_here = open == 1 && !first->mask && plane_size(first) <= FEW_SAMPLES;
+    if (is_here && !fetch_samples(lane, searches))
+        return false;
     while ((open = retire(searches, open))) {
         for (size_t index = 0; index < open; index++) {
             passes[index].plane = searches[index].task->channel->plane;
             passes[index].rule = next_rule(&searches[index]);
         }
-        if (!lane->call->bins(lane, passes, open))
+        if (!(is_here ? count_here(&lane->host, searches, passes)
+                      : lane->call->bins(lane, passes, open)))
             return false;
         for (size_t index = 0; index < open; index++)
             take_digits(&searches[index], &passes[index]);
