@@ -11,7 +11,7 @@
 #include <emmintrin.h>
 #endif
 
-enum { UNCACHED_BYTES = 1 << 20, CACHE_LINE = 64 };
+enum { UNCACHED_BYTES = 1 << 20, CACHE_LINE = 64, BLOCK_BYTES = 1024 };
 
 bool body_check_size(const struct body *body, uint64_t size, struct error *error) {
     uint64_t limit = LESSER(body->limit, pool_budget(body->pool));
@@ -58,33 +58,46 @@ static bool has_type(const struct body *body, const char *type) {
 
 // A long body that a GPU will fetch is written past the cache. Otherwise the processor first reads
 // each line that it is about to overwrite, and drops the sockets' buffers to make room for it.
-static void copy_in(struct body *body, struct slice piece) {
+static void copy_in(struct body *body, const char *bytes, size_t size) {
     uint8_t *to = body->buffer.data + body->size;
     size_t done = 0;
 #ifdef __SSE2__
     if (body->is_for_gpu && body->room >= UNCACHED_BYTES) {
-        done = LESSER(round_up(body->size, CACHE_LINE) - body->size, piece.size);
-        memcpy(to, piece.data, done);
-        for (size_t end = piece.size - (piece.size - done) % CACHE_LINE; done < end;
-             done += sizeof(__m128i))
+        done = LESSER(round_up(body->size, CACHE_LINE) - body->size, size);
+        memcpy(to, bytes, done);
+        for (size_t end = size - (size - done) % CACHE_LINE; done < end; done += sizeof(__m128i))
             _mm_stream_si128((__m128i *)(to + done),
-                             _mm_loadu_si128((const __m128i *)(piece.data + done)));
-        _mm_sfence();
+                             _mm_loadu_si128((const __m128i *)(bytes + done)));
     }
 #endif
-    memcpy(to + done, piece.data + done, piece.size - done);
-    body->size += piece.size;
+    memcpy(to + done, bytes + done, size - done);
+    body->size += size;
+}
+
+// Copying and searching take turns, so that each block is searched while its stores drain.
+static bool copy_and_skim(struct body *body, struct arena *arena, struct slice piece) {
+    size_t start = body->size;
+    bool may_have_boundary = false;
+    for (size_t done = 0, size; done < piece.size; done += size) {
+        size = LESSER(BLOCK_BYTES - body->size % BLOCK_BYTES, piece.size - done);
+        copy_in(body, piece.data + done, size);
+        may_have_boundary = may_have_boundary || multipart_may_have_boundary(piece, done, size);
+    }
+    return may_have_boundary || multipart_add_run(&body->runs, arena, start, piece.size);
 }
 
 bool body_append(struct body *body, struct request *request, struct slice piece,
                  struct error *error) {
     if (!body_reserve(body, body->size + piece.size, error))
         return false;
-    if (has_type(body, MULTIPART) &&
-        !multipart_skim(&body->runs, &request->arena, body->size, piece))
-        return FAIL(error, request->error.code, "%s", request->error.detail);
-    copy_in(body, piece);
-    return true;
+    if (!has_type(body, MULTIPART))
+        copy_in(body, piece.data, piece.size);
+    else if (!copy_and_skim(body, &request->arena, piece))
+        *error = request->error;
+#ifdef __SSE2__
+    _mm_sfence();
+#endif
+    return !error->code;
 }
 
 // curl labels every body a form unless told otherwise, so the bytes decide: "name=" and then text.

@@ -129,20 +129,23 @@ __attribute__((target("avx2"))) static bool scan_with_avx2(struct slice piece) {
 }
 #endif
 
-static bool has_dashed_line(struct slice piece) {
+bool multipart_may_have_boundary(struct slice piece, size_t start, size_t size) {
+    struct slice part = {piece.data + start, LESSER(size + 2, piece.size - start)};
+    if (part.size < 3)
+        return false;
 #ifdef __x86_64__
     if (__builtin_cpu_supports("avx2"))
-        return scan_with_avx2(piece);
+        return scan_with_avx2(part);
 #endif
-    return scan_for_dashed_line(piece);
+    return scan_for_dashed_line(part);
 }
 
-bool multipart_skim(struct list *runs, struct arena *arena, size_t offset, struct slice piece) {
-    if (piece.size < SHORTEST_RUN || has_dashed_line(piece))
+bool multipart_add_run(struct list *runs, struct arena *arena, size_t start, size_t size) {
+    if (size < SHORTEST_RUN)
         return true;
     struct run *run = LIST_PUSH(runs, arena, struct run);
     if (run)
-        *run = (struct run){offset, offset + piece.size};
+        *run = (struct run){start, start + size};
     return run;
 }
 

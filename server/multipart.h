@@ -7,9 +7,11 @@
 
 enum { MAX_BOUNDARY = 198, MAX_HEADER_BYTES = 8192 };
 
-// Looks at a piece of the body as it comes, while it is in the cache. If it has no boundary, this
-// adds it to `runs`, which multipart_read then need not fetch from memory again.
-bool multipart_skim(struct list *runs, struct arena *arena, size_t offset, struct slice piece);
+// A body's pieces are searched as they come, while they are in the cache. This looks at the lines
+// that begin after one of `size` bytes from `start` on. A piece in which it finds nothing is a run,
+// which multipart_read need not fetch from memory again.
+bool multipart_may_have_boundary(struct slice piece, size_t start, size_t size);
+bool multipart_add_run(struct list *runs, struct arena *arena, size_t start, size_t size);
 
 // Adds each part to the request, as an image or a parameter. Images point into `body`.
 bool multipart_read(struct request *request, const char *content_type, struct slice body,

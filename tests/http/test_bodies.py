@@ -27,6 +27,15 @@ def test_a_boundary_is_found_across_any_cut(daemon, rng):
             assert [result["stats"][0]["sum"] for result in results] == list(map(sum, rows))
 
 
+def test_a_boundary_is_found_around_each_kibibyte_of_a_piece(daemon):
+    head = multipart([("image", b"?")]).index(b"?")
+    for width in range(20480 - head - 6, 20480 - head + 2):
+        body = multipart([("image", bytes(width))] * 2)
+        path = f"/v1/stats?width={width}&height=1"
+        reply = send_in_pieces(daemon, path, body, [10000, 30000], MULTIPART)
+        assert (len(reply.results), reply.json["failed"]) == (2, 0)
+
+
 def test_a_long_body_for_a_gpu_keeps_every_byte(rng):
     image = rng.integers(0, 256, (1500, 1501), np.uint8)
     sizes = np.exp(rng.uniform(0, 10, 800)).astype(int)
