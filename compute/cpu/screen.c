@@ -95,7 +95,8 @@ static struct shortlist *make_lists(struct arena *arena, struct group *group,
     for (size_t index = 0; lists && index < family->plan.count; index++) {
         const struct harvest *harvest = &family->searches[index].harvest;
         double worst = harvest->search->pattern->method.distance ? INFINITY : -INFINITY;
-        size_t room = (size_t)tile.width * tile.height / (2 * spot_cost(harvest));
+        size_t room =
+            (size_t)tile.width * tile.height / spot_cost(harvest) / (harvest->task ? 2 : 8);
         room = LESSER(room, LESSER(MOST_SPOTS, MOST_SPOTS_IN_ALL / family->tile_count));
         room = GREATER(room, FEWEST_SPOTS);
         group->spots += room;
@@ -169,11 +170,10 @@ static void screen_tile(void *context, size_t index, unsigned seat) {
                                 group->scratch + seat * group->scratch_bytes, piece->result);
 }
 
-static void add_lead(struct lane *lane, struct list *leads, struct rectangle part,
-                     struct hit bound) {
-    struct lead *lead = LIST_PUSH(leads, &lane->host, struct lead);
-    if (lead)
-        *lead = (struct lead){part, bound};
+static void add_lead(struct lane *lane, struct list *leads, struct lead lead) {
+    struct lead *entry = LIST_PUSH(leads, &lane->host, struct lead);
+    if (entry)
+        *entry = lead;
 }
 
 static int by_promise(const void *first, const void *second, void *distance) {
@@ -196,12 +196,12 @@ static void gather_leads(struct lane *lane, const struct family *family, const s
         for (const struct hit *spot = list->spots; spot < list->spots + list->count; spot++) {
             if (score_reaches(spot->score, assured, distance) ||
                 score_reaches(spot->score, list->threshold, distance))
-                add_lead(lane, &search->leads[SPOTS], (struct rectangle){spot->x, spot->y, 1, 1},
-                         *spot);
+                add_lead(lane, &search->leads[SPOTS],
+                         (struct lead){{spot->x, spot->y, 1, 1}, *spot});
         }
         if (list->count == list->room)
-            add_lead(lane, &search->leads[AREAS], tile_within(tiles[tile].part, task->positions),
-                     *list->spots);
+            add_lead(lane, &search->leads[AREAS],
+                     (struct lead){tile_within(tiles[tile].part, task->positions), *list->spots});
     }
     for (struct list *leads = search->leads; leads < search->leads + LEAD_KINDS; leads++) {
         if (leads->count)
@@ -235,11 +235,9 @@ size_t screen_searches(struct lane *lane, struct search *searches, size_t count)
     while (taken < count && group.prepared_bytes < GROUP_BYTES && group.spots < MOST_SPOTS_IN_ALL &&
            !lane->error.code) {
         size_t size = add_family(lane, &group, searches + taken, count - taken, threads);
-        const struct search_task *task = searches[taken].harvest.search;
         if (!size)
             add_lead(lane, &searches[taken].leads[AREAS],
-                     (struct rectangle){0, 0, task->positions.width, task->positions.height},
-                     (struct hit){task->pattern->method.distance ? -INFINITY : INFINITY, 0, 0});
+                     lead_of_all(searches[taken].harvest.search));
         taken += GREATER(size, 1);
     }
     return !lane->error.code && run_group(lane, &group) ? taken : 0;

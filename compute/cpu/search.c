@@ -5,10 +5,18 @@
 static void choose_areas(struct search *search) {
     struct list *list = &search->leads[AREAS];
     struct lead *areas = list->items;
-    size_t kept = 0;
+    struct rectangle all = search->harvest.search->positions;
+    size_t kept = 0, positions = 0;
     for (size_t index = 0; index < list->count; index++) {
-        if (harvest_needs(&search->harvest, areas[index]))
-            areas[kept++] = areas[index];
+        if (!harvest_needs(&search->harvest, areas[index]))
+            continue;
+        positions += (size_t)areas[index].part.width * areas[index].part.height;
+        areas[kept++] = areas[index];
+    }
+    // Tiles that were cut for the screening fit the exact transforms badly.
+    if (kept && 3 * positions > 2 * (size_t)all.width * all.height) {
+        *areas = lead_of_all(search->harvest.search);
+        kept = 1;
     }
     list->count = kept;
     for (size_t index = 0; index < kept; index++)

@@ -16,6 +16,11 @@ struct search {
     struct list leads[LEAD_KINDS]; // The most promising first.
 };
 
+static inline struct lead lead_of_all(const struct search_task *task) {
+    return (struct lead){{0, 0, task->positions.width, task->positions.height},
+                         {task->pattern->method.distance ? -INFINITY : INFINITY, 0, 0}};
+}
+
 // From one tile to the next. Where there are several, `rim` of each side is left for neighbours.
 static inline uint32_t tile_step(uint32_t tile_side, uint32_t positions, uint32_t rim) {
     return tile_side - (tile_side < positions ? rim : 0);

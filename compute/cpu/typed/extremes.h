@@ -1,12 +1,12 @@
 // Counting an extreme takes twice the work of watching for it. So a block is only watched, and read
-// again if it reaches an extreme, unless the block before it did too.
+// again if it reaches an extreme, unless one shortly before it did too.
 #include "compute/cpu/typed/vectors.h"
 
 // The lowest or the highest sample so far.
 struct extreme {
     sample value;
     uint32_t count, before;
-    bool is_common; // The last block had it too, so the next counts it on the way.
+    uint32_t patience; // For so many more blocks, it is counted on the way.
 };
 
 struct scan {
@@ -18,10 +18,12 @@ struct duties {
     bool range, low, high;
 };
 
-SHARED void scan_lanes(struct scan *scan, struct lanes lanes, struct duties duties, vector low,
-                       vector high) {
+// The range goes to `ranges`, so that alternate vectors need not wait for each other. With both
+// tallies there are no registers to spare for that.
+SHARED void scan_lanes(struct scan *scan, struct ranges *ranges, struct lanes lanes,
+                       struct duties duties, vector low, vector high) {
     if (duties.range)
-        widen_ranges(&scan->ranges, lanes);
+        widen_ranges(ranges, lanes);
     if (duties.low)
         scan->at_low = tally_equal(scan->at_low, lanes, low);
     if (duties.high)
@@ -30,20 +32,21 @@ SHARED void scan_lanes(struct scan *scan, struct lanes lanes, struct duties duti
 
 SHARED struct scan scan_block(struct run block, struct duties duties, vector low, vector high) {
     enum { AHEAD = 2048 };
-    struct scan even = {no_ranges(), {0}, {0}}, odd = even;
+    struct scan scan = {no_ranges(), {0}, {0}};
+    struct ranges odd = no_ranges();
     size_t start = 0;
 #pragma GCC unroll 2
     for (; start + 2 * LANES <= block.count; start += 2 * LANES) {
         for (size_t line = 0; line < 2 * sizeof(vector); line += 64)
             __builtin_prefetch((const uint8_t *)(block.samples + start) + AHEAD + line);
-        scan_lanes(&even, load_lanes(block, start), duties, low, high);
-        scan_lanes(&odd, load_lanes(block, start + LANES), duties, low, high);
+        scan_lanes(&scan, &scan.ranges, load_lanes(block, start), duties, low, high);
+        scan_lanes(&scan, duties.low && duties.high ? &scan.ranges : &odd,
+                   load_lanes(block, start + LANES), duties, low, high);
     }
     for (; start < block.count; start += LANES)
-        scan_lanes(&even, load_last_lanes(block, start), duties, low, high);
-    return (struct scan){duties.range ? merge_ranges(even.ranges, odd.ranges)
-                                      : (struct ranges){low, high, {0}},
-                         even.at_low + odd.at_low, even.at_high + odd.at_high};
+        scan_lanes(&scan, &scan.ranges, load_last_lanes(block, start), duties, low, high);
+    scan.ranges = duties.range ? merge_ranges(scan.ranges, odd) : (struct ranges){low, high, {0}};
+    return scan;
 }
 
 static uint32_t count_equal(struct run block, sample value) {
@@ -53,46 +56,64 @@ static uint32_t count_equal(struct run block, sample value) {
                                   : scan_block(unmasked(block), duties, target, target).at_low);
 }
 
-// `value` is the block's own extreme, which is no worse than the one so far.
-SHARED void reach(struct extreme *extreme, sample value, struct run block, size_t start,
-                  bits_vector tallies) {
-    if (value != extreme->value || !extreme->count)
-        *extreme = (struct extreme){value, 0, (uint32_t)start, false};
-    uint32_t count = extreme->is_common ? sum_tallies(tallies) : count_equal(block, value);
-    extreme->is_common = extreme->count && count;
-    extreme->count += count;
+// What a block has of one extreme: the same one, a new one, or if `is_reached` is false, neither.
+struct finding {
+    sample value;
+    uint32_t tally;
+    bool is_reached;
+};
+
+SHARED struct finding finding_of(struct extreme extreme, vector lanes, bits_vector tallies,
+                                 bool highest) {
+    vector known = all_lanes(extreme.value);
+    if (any_flags((bits_vector)(highest ? lanes > known : lanes < known)))
+        return (struct finding){extreme_lane(lanes, highest), 0, true};
+    uint32_t tally = extreme.patience ? sum_tallies(tallies) : 0;
+    return (struct finding){extreme.value, tally,
+                            extreme.patience ? tally : any_flags((bits_vector)(lanes == known))};
+}
+
+SHARED void take_finding(struct extreme *extreme, struct finding finding, struct run block,
+                         size_t start) {
+    enum { PATIENCE = 4 };
+    if (!finding.is_reached) {
+        extreme->patience -= extreme->patience > 0;
+        return;
+    }
+    if (finding.value != extreme->value || !extreme->count)
+        *extreme = (struct extreme){finding.value, 0, (uint32_t)start, 0};
+    extreme->patience = extreme->count ? PATIENCE : 0;
+    extreme->count += finding.tally ? finding.tally : count_equal(block, finding.value);
 }
 
 SHARED struct span_extremes extremes_of(struct run run) {
     struct extreme low = {.value = TOP}, high = {.value = BOTTOM};
-    bool is_plain = !run.mask && !IS_REAL; // Only these are fast enough to gain from more cases.
+    bool is_plain = !run.mask; // Only these are fast enough to gain from more cases.
     uint32_t count = 0;
     for (size_t start = 0; start < run.count; start += BLOCK) {
         struct run block = part_of(run, start, BLOCK);
         vector lows = all_lanes(low.value), highs = all_lanes(high.value);
         struct scan scan;
-        if (!low.is_common && !high.is_common)
+        if (!low.patience && !high.patience)
             scan = scan_block(block, (struct duties){true, false, false}, lows, highs);
-        else if (is_plain && !high.is_common)
+        else if (is_plain && (!high.patience || low.value == high.value))
             scan = scan_block(block, (struct duties){true, true, false}, lows, highs);
-        else if (is_plain && !low.is_common)
+        else if (is_plain && !low.patience)
             scan = scan_block(block, (struct duties){true, false, true}, lows, highs);
-        else if (is_plain && low.value == BOTTOM && high.value == TOP)
+        else if (is_plain && !IS_REAL && low.value == BOTTOM && high.value == TOP)
             scan = scan_block(block, (struct duties){false, true, true}, lows, highs);
         else
             scan = scan_block(block, (struct duties){true, true, true}, lows, highs);
+        if (is_plain && low.patience && low.value == high.value)
+            scan.at_high = scan.at_low;
         uint32_t own = count_of(block, scan.ranges.counts);
         count += own;
         if (!own)
             continue;
-        if (any_flags((bits_vector)(scan.ranges.lows < lows)))
-            reach(&low, lowest_lane(scan.ranges.lows), block, start, scan.at_low);
-        else if (low.is_common || any_flags((bits_vector)(scan.ranges.lows == lows)))
-            reach(&low, low.value, block, start, scan.at_low);
-        if (any_flags((bits_vector)(scan.ranges.highs > highs)))
-            reach(&high, highest_lane(scan.ranges.highs), block, start, scan.at_high);
-        else if (high.is_common || any_flags((bits_vector)(scan.ranges.highs == highs)))
-            reach(&high, high.value, block, start, scan.at_high);
+        struct finding lowest = finding_of(low, scan.ranges.lows, scan.at_low, false);
+        struct finding highest = finding_of(high, scan.ranges.highs, scan.at_high, true);
+        take_finding(&low, lowest, block, start);
+        take_finding(&high, highest, block, start);
     }
     if (!count)
         return (struct span_extremes){0};

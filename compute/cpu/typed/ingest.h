@@ -1,5 +1,41 @@
 #include "compute/cpu/typed/sample.h"
 
+// Pixels of three bytes, one in each lane. It reads a whole vector.
+#define THREE_LANES(first) (first) / 4 * 3, (first) / 4 * 3 + 1, (first) / 4 * 3 + 2, 0
+#define THREE_BYTES(byte) (byte), (byte) + 1, (byte) + 2, (byte) + 2
+#define FOUR_PIXELS(first)                                                                         \
+    THREE_BYTES(4 * (first)), THREE_BYTES(4 * (first) + 3), THREE_BYTES(4 * (first) + 6),          \
+        THREE_BYTES(4 * (first) + 9)
+SHARED u16_vector spread_pixels(const sample *bytes) {
+    u32_vector lanes = (u32_vector)load_bytes(bytes);
+    u8_vector blocks = (u8_vector)__builtin_shufflevector(lanes, lanes, EACH_FOUR(THREE_LANES));
+    return (u16_vector)__builtin_shufflevector(blocks, blocks, EACH_FOUR(FOUR_PIXELS));
+}
+
+// luma_of_narrow for packed u8, as products of pairs of words, which only x86 has. Returns how many
+// pixels it has done.
+SHARED ptrdiff_t packed_luma(const sample *red, const sample *blue, ptrdiff_t step, ptrdiff_t count,
+                             sample *restrict row) {
+    enum { PIXELS = VECTOR_BYTES / 4, UNIT = 1 << 15 };
+    const sample *first = LESSER(red, blue);
+    uint32_t red_weight = luma_of_narrow(UNIT, 0, 0), blue_weight = luma_of_narrow(0, 0, UNIT);
+    u32_vector zero = {0}, inner = zero + luma_of_narrow(0, UNIT, 0);
+    u32_vector outer =
+        zero + (first == red ? red_weight | blue_weight << 16 : blue_weight | red_weight << 16);
+    int32_t sums[MAX_EXTRACTED_WIDTH];
+    ptrdiff_t done = 0;
+    for (; done * step + VECTOR_BYTES < count * step; done += PIXELS) {
+        const sample *bytes = first + done * step;
+        u16_vector pixels = step == 3 ? spread_pixels(bytes) : (u16_vector)load_bytes(bytes);
+        i32_vector lanes = sum_word_products((u8_vector)(pixels & 255), (u8_vector)outer) +
+                           sum_word_products((u8_vector)(pixels >> 8), (u8_vector)inner);
+        memcpy(sums + done, &lanes, sizeof lanes);
+    }
+    for (ptrdiff_t x = 0; x < done; x++)
+        row[x] = (sample)((sums[x] + UNIT / 2) >> 15);
+    return done;
+}
+
 // `step` is in samples. The usual steps are constants here, so that their loads become shuffles.
 SHARED void extract_row(const struct extract_task *task, ptrdiff_t offset, ptrdiff_t step,
                         bool luma, ptrdiff_t count, sample *restrict row) {
@@ -11,7 +47,13 @@ SHARED void extract_row(const struct extract_task *task, ptrdiff_t offset, ptrdi
     }
     const sample *green = (const sample *)(task->sources[1] + offset);
     const sample *blue = (const sample *)(task->sources[2] + offset);
-    if ((step == 3 || step == 4) && green == red + 1 && blue == red + 2) {
+    bool is_packed =
+        (step == 3 || step == 4) && labs(green - red) == 1 && blue - green == green - red;
+    if (is_packed && sizeof(sample) == 1 && !IS_SIGNED && VECTOR_BYTES > 16) {
+#pragma GCC unroll 1
+        for (ptrdiff_t x = packed_luma(red, blue, step, count, row); x < count; x++)
+            row[x] = LUMA(sample, red[x * step], green[x * step], blue[x * step]);
+    } else if (is_packed && red < blue) {
         for (ptrdiff_t x = 0; x < count; x++)
             row[x] = LUMA(sample, red[x * step], red[x * step + 1], red[x * step + 2]);
     } else {

@@ -1,40 +1,66 @@
 // Laplacians that do not count are summed as zeros, or for reals as the pivot.
-#include "compute/cpu/typed/sample.h"
+#include "compute/cpu/typed/vectors.h"
 #include "compute/rules/laplacian.h"
 
-typedef __typeof__(_Generic((char (*)[sizeof(sample)])0, char (*)[1]
-                            : (int16_t)0, char (*)[2]
-                            : (int32_t)0, default
-                            : (int64_t)0)) slope;
+typedef __typeof__(__builtin_choose_expr(sizeof(sample) <= 2, (int32_t)0, (int64_t)0)) slope;
 
-SHARED struct moments integer_laplacians(const sample *row, const int8_t *keeps, ptrdiff_t pitch,
-                                         ptrdiff_t count) {
-    uint32_t counted = 0;
-    int32_t narrow_sum = 0, narrow_squares = 0;
+// The even or the odd bytes as words. Signed ones are raised by 128, which cancels.
+SHARED u16_vector words_at(const sample *bytes, size_t odd) {
+    u16_vector pairs = (u16_vector)(load_bytes(bytes) ^ (uint8_t)KEY_MIN);
+    return odd ? pairs >> 8 : pairs & 255;
+}
+
+// For a vector of bytes or more. The last one overlaps the one before it.
+SHARED struct integer_sums sum_byte_slopes(const sample *row, const int8_t *keeps, ptrdiff_t pitch,
+                                           ptrdiff_t count) {
+    i32_vector sums = {0}, squares = {0};
+    for (ptrdiff_t x = 0; x < count; x += LANES) {
+        ptrdiff_t start = LESSER(x, count - LANES);
+        const sample *at = row + start;
+        u16_vector keep = (u16_vector)~first_flags(x - start);
+        keep &= keeps ? (u16_vector)load_bytes(keeps + start) : keep;
+        for (size_t odd = 0; odd < 2; odd++) {
+            u16_vector slopes =
+                LAPLACIAN(words_at(at, odd), words_at(at - pitch, odd), words_at(at + pitch, odd),
+                          words_at(at - 1, odd), words_at(at + 1, odd));
+            slopes &= (u16_vector)((odd ? keep >> 8 : keep << 8) != 0);
+            sums += sum_word_products((u8_vector)slopes, (u8_vector)((u16_vector){0} + 1));
+            squares += sum_word_products((u8_vector)slopes, (u8_vector)slopes);
+        }
+    }
+    return (struct integer_sums){sum_half_lanes((u32_vector)squares),
+                                 (int32_t)sum_half_lanes((u32_vector)sums), 0};
+}
+
+SHARED struct integer_sums sum_slopes(const sample *row, const int8_t *keeps, ptrdiff_t pitch,
+                                      ptrdiff_t count) {
     int64_t sum = 0;
     uint64_t squares[3] = {0}; // Of the low halves, of both, and of the high halves.
     for (ptrdiff_t x = 0; x < count; x++) {
-        int8_t keep = (int8_t)(keeps ? keeps[x] : -1);
-        slope own = (slope)(LAPLACIAN((slope)row[x], (slope)row[x - pitch], (slope)row[x + pitch],
-                                      (slope)row[x - 1], (slope)row[x + 1]) &
-                            keep);
-        counted += keep & 1;
-        if (sizeof(sample) == 1) {
-            narrow_sum += (int32_t)own;
-            narrow_squares += (int32_t)own * (int32_t)own;
-            continue;
-        }
+        slope own = LAPLACIAN((slope)row[x], (slope)row[x - pitch], (slope)row[x + pitch],
+                              (slope)row[x - 1], (slope)row[x + 1]) &
+                    (keeps ? keeps[x] : -1);
         uint64_t size = (uint64_t)(own < 0 ? -own : own);
         uint32_t low = (uint32_t)size & 0xfffff,
-                 high = sizeof(sample) == 2 ? 0 : (uint32_t)(size >> 20);
+                 high = sizeof(sample) <= 2 ? 0 : (uint32_t)(size >> 20);
         sum += own;
         squares[0] += (uint64_t)low * low;
         squares[1] += (uint64_t)low * high;
         squares[2] += (uint64_t)high * high;
     }
-    uint128 total = (uint128)narrow_squares + squares[0] + ((uint128)squares[1] << 21) +
-                    ((uint128)squares[2] << 40);
-    return (struct moments){.count = counted, .integer = {total, sum + narrow_sum, 0}};
+    return (struct integer_sums){
+        squares[0] + ((uint128)squares[1] << 21) + ((uint128)squares[2] << 40), sum, 0};
+}
+
+SHARED struct moments integer_laplacians(const sample *row, const int8_t *keeps, ptrdiff_t pitch,
+                                         ptrdiff_t count) {
+    uint16_t counted = keeps ? 0 : (uint16_t)count;
+    for (ptrdiff_t x = 0; keeps && x < count; x++)
+        counted += keeps[x] & 1;
+    return (struct moments){.count = counted,
+                            .integer = sizeof(sample) == 1 && count >= LANES
+                                           ? sum_byte_slopes(row, keeps, pitch, count)
+                                           : sum_slopes(row, keeps, pitch, count)};
 }
 
 SHARED struct moments real_laplacians(const sample *row, const int8_t *keeps, ptrdiff_t pitch,

@@ -74,6 +74,12 @@ SHARED bool any_flags(bits_vector flags) {
     return byte_flags((u8_vector)flags);
 }
 
+// Only the first `count` are set.
+SHARED bits_vector first_flags(size_t count) {
+    static const int64_t ones_then_zeros[16] = {-1, -1, -1, -1, -1, -1, -1, -1};
+    return (bits_vector)load_bytes((const sample *)(ones_then_zeros + 8) - count);
+}
+
 // Has one bit for each flag that is set. That of a lane is at sizeof(sample) times its number.
 SHARED uint64_t flag_bits(bits_vector flags) {
     return byte_flags((u8_vector)flags) & UINT64_MAX / ((1U << sizeof(sample)) - 1);
@@ -172,7 +178,6 @@ static __attribute__((cold, noinline, unused)) void pad(const sample *samples, c
 
 // Those past the run's end are not selected.
 SHARED struct lanes load_last_lanes(struct run run, size_t start) {
-    static const int64_t ones_then_zeros[16] = {-1, -1, -1, -1, -1, -1, -1, -1};
     struct padded padded;
     run = part_of(run, start, LANES);
     if (run.room < LANES) {
@@ -180,7 +185,7 @@ SHARED struct lanes load_last_lanes(struct run run, size_t start) {
         run.samples = padded.samples;
         run.mask = run.mask ? padded.mask : NULL;
     }
-    bits_vector inside = (bits_vector)load_bytes((const sample *)(ones_then_zeros + 8) - run.count);
+    bits_vector inside = first_flags(run.count);
     struct lanes lanes = load_lanes(run, 0);
     return (struct lanes){lanes.values, lanes.selected & inside, lanes.keep & inside};
 }
@@ -194,15 +199,15 @@ SHARED vector kept(struct lanes lanes) {
     return (vector)((bits_vector)lanes.values & lanes.keep);
 }
 
-// Adds 1 for each lane that counts and equals the target.
+// Adds 1 for each lane that is selected and equals the target, which must be finite.
 SHARED bits_vector tally_equal(bits_vector tallies, struct lanes lanes, vector target) {
 #ifdef __AVX512BW__
     if (sizeof(sample) == 1) // The compiler would turn the comparison's bits into a vector first.
         return (bits_vector)_mm512_mask_sub_epi8(
             (__m512i)tallies, _mm512_cmpeq_epi8_mask((__m512i)lanes.values, (__m512i)target),
-            (__m512i)tallies, (__m512i)lanes.keep);
+            (__m512i)tallies, (__m512i)lanes.selected);
 #endif
-    return tallies - ((bits_vector)(lanes.values == target) & lanes.keep);
+    return tallies - ((bits_vector)(lanes.values == target) & lanes.selected);
 }
 
 // What each lane has seen of the samples that count.
