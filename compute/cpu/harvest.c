@@ -39,17 +39,19 @@ static bool holds(struct rectangle part, uint32_t x, uint32_t y) {
     return x - part.x < part.width && y - part.y < part.height;
 }
 
-void harvest_forget(struct harvest *harvest, struct rectangle part) {
+void harvest_forget(struct harvest *harvest, struct lead *lead) {
     struct peaks_task *task = harvest->task;
     if (!task)
         return;
+    bool distance = task->search.pattern->method.distance;
     uint32_t count = task->count;
     task->count = 0;
     for (uint32_t index = 0; index < count; index++) {
         struct hit peak = task->peaks[index];
-        if (!holds(part, peak.x, peak.y))
-            heap_add(worst_first(task->search.pattern->method.distance), task->peaks, task->count++,
-                     &peak);
+        if (!holds(lead->part, peak.x, peak.y))
+            heap_add(worst_first(distance), task->peaks, task->count++, &peak);
+        else if (hit_beats(peak, lead->bound, distance))
+            lead->bound = peak;
     }
 }
 

@@ -42,8 +42,9 @@ static inline bool harvest_is_past(const struct harvest *harvest, struct rectang
 // with its cursor, and the part has none between them.
 bool harvest_needs(struct harvest *harvest, struct lead lead);
 
-// Drops the peaks of a part that is to be scored again. No other thread may be at work.
-void harvest_forget(struct harvest *harvest, struct rectangle part);
+// Drops the peaks of a lead that is to be scored again, and raises its bound to cover them. No
+// other thread may be at work.
+void harvest_forget(struct harvest *harvest, struct lead *lead);
 
 // `best` is that of the tile's own part. `nearby` is scratch with room for the filter's boxes.
 void harvest_tile(struct harvest *harvest, const struct scored_tile *tile, struct hit best,

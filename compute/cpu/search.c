@@ -20,7 +20,7 @@ static void choose_areas(struct search *search) {
     }
     list->count = kept;
     for (size_t index = 0; index < kept; index++)
-        harvest_forget(&search->harvest, areas[index].part);
+        harvest_forget(&search->harvest, &areas[index]);
 }
 
 static bool run_searches(struct lane *lane, struct search *searches, size_t count) {

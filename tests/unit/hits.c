@@ -238,11 +238,37 @@ static void hits_in_a_column(void) {
     trials_run(&hits, 1);
 }
 
+// The top of the scene has more close matches than are wanted. A copy lies among poorer ones below,
+// and a backend that gives up on those must not lose it.
+static void hit_among_poor_peaks(void) {
+    struct image *image = plain_image(SAMPLE_U8, 300, 4000, 1);
+    struct image *template = plain_image(SAMPLE_U8, 24, 24, 1);
+    for (uint32_t y = 0; y < image->height; y++) {
+        for (uint32_t x = 0; x < image->width; x++)
+            put_sample(image, x, y, 0, random_below(64) + (y < 1000 ? 0 : y < 2000 ? 40 : 120));
+    }
+    paste(template, image, 0, 0);
+    paste(image, template, random_below(250), random_between(1400, 1900));
+    struct match_template *templates;
+    struct match_options *options = new_match_options(SSD, 1, &templates);
+    templates->image = template;
+    options->has_threshold = true;
+    options->threshold = 5000 * 24 * 24;
+    options->max_overlap = 1;
+    options->max_hits = 200;
+    struct trial trial = {.image = image, .check = check_hits};
+    add_step(&trial, &match_operation, options);
+    struct template_result answer = true_hits(measure_maps(&trial, options, 0), 1, options);
+    trial.context = &answer;
+    trials_run(&trial, 1);
+}
+
 const struct test hit_tests[] = {
     {"hits_of_every_method", hits_of_every_method, 4 * METHOD_COUNT},
     {"hits_across_poses", hits_across_poses, 30},
     {"hits_on_a_plateau", hits_on_a_plateau, 3},
     {"hits_among_near_ties", hits_among_near_ties, 36},
     {"hits_in_a_column", hits_in_a_column, METHOD_COUNT},
+    {"hit_among_poor_peaks", hit_among_poor_peaks, 2},
     {0},
 };
