@@ -5,8 +5,8 @@ from fnmatch import fnmatch
 from bench.sweep.cases import Case
 from bench.sweep.timing import Timing
 
-# What a Xeon core takes for each of these, however few the samples.
-REQUEST_SECONDS, IMAGE_SECONDS, NUMBER_SECONDS = 70e-6, 3e-6, 70e-9
+# The most that each of these was measured to take on a Xeon, however few the samples.
+REQUEST_SECONDS, IMAGE_SECONDS, NUMBER_SECONDS = 70e-6, 4e-6, 80e-9
 
 # By the axis of the comparison and a pattern for the case.
 BY_NATURE = {
