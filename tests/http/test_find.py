@@ -9,6 +9,7 @@ import numpy as np
 import oracle
 import pytest
 from harness import ROOT, check_problem, png
+from numpy.lib.stride_tricks import sliding_window_view
 from oracle import Near
 from pictures import noise, pattern, scene
 from PIL import Image
@@ -360,3 +361,19 @@ def test_heatmap_is_brighter_where_the_score_is_better(daemon, rng, method, sign
 def test_heatmap_of_equal_scores(daemon):
     shown = picture(daemon.call("match", np.zeros((9, 10), np.uint8), template=T, output="heatmap"))
     assert shown.shape == (2, 3, 3) and (shown == shown[0, 0]).all()
+
+
+def test_hits_in_a_screenshot_are_the_best_peaks_of_its_map(daemon, rng):
+    """Flat windows under a mask are where a search that ranks by estimates has most doubts."""
+    image = np.asarray(Image.open(ROOT / "samples/screen.png").convert("L"))
+    for height, width in rng.integers(6, 20, (30, 2)):
+        asked = {"template": noise(rng, "u8", height, width)}
+        asked["template_mask"] = noise(rng, "u8", height, width) // 80
+        scores = np.load(io.BytesIO(daemon.call("match", image, **asked, output="npy").body))
+        around = sliding_window_view(np.pad(scores, 1, constant_values=-2), (3, 3)).max((2, 3))
+        peaks, expected = np.where(scores == around, scores, -2), []
+        for _ in range(30):
+            y, x = np.unravel_index(peaks.argmax(), peaks.shape)
+            expected.append((x, y))
+            peaks[max(y - height + 1, 0) : y + height, max(x - width + 1, 0) : x + width] = -2
+        assert corners(find(daemon, image, **asked, max_hits=30, max_overlap=0)) == expected
