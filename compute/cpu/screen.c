@@ -33,7 +33,7 @@ struct group {
 static size_t spot_cost(const struct harvest *harvest) {
     const struct pattern *pattern = harvest->search->pattern;
     size_t samples = (size_t)pattern->width * pattern->height;
-    return 50 + samples * sample_traits[pattern->type].size / (harvest->task ? 20 : 60);
+    return 50 + samples * (pattern->type <= SAMPLE_S8 ? 1 : 3) / (harvest->task ? 20 : 60);
 }
 
 // Only exact sums score the same by every route, and the screener's must fit a double.
@@ -58,7 +58,7 @@ static bool is_worth_screening(const struct harvest *harvest) {
     // Later rounds are those of plateaus. With no threshold, all wanted peaks will be scored.
     bool is_first_round = isinf(peaks->filter.after.score) && !peaks->filter.kept_count;
     return is_first_round && (isfinite(peaks->filter.threshold) ||
-                              4 * spot_cost(harvest) * peaks->wanted <= positions);
+                              16 * spot_cost(harvest) * peaks->wanted <= positions);
 }
 
 static bool is_near(uint32_t side, uint32_t other) {
@@ -96,7 +96,7 @@ static struct shortlist *make_lists(struct arena *arena, struct group *group,
         const struct harvest *harvest = &family->searches[index].harvest;
         double worst = harvest->search->pattern->method.distance ? INFINITY : -INFINITY;
         size_t room =
-            (size_t)tile.width * tile.height / spot_cost(harvest) / (harvest->task ? 2 : 8);
+            (size_t)tile.width * tile.height / spot_cost(harvest) / (harvest->task ? 3 : 8);
         room = LESSER(room, LESSER(MOST_SPOTS, MOST_SPOTS_IN_ALL / family->tile_count));
         room = GREATER(room, FEWEST_SPOTS);
         group->spots += room;
@@ -181,32 +181,54 @@ static int by_promise(const void *first, const void *second, void *distance) {
     return hit_beats(b, a, *(bool *)distance) - hit_beats(a, b, *(bool *)distance);
 }
 
-static void gather_leads(struct lane *lane, const struct family *family, const struct piece *tiles,
-                         size_t member) {
+// A tile that has left out positions which may beat `ceiling` is only an area, with no spots.
+static void list_leads(struct lane *lane, const struct family *family, const struct piece *tiles,
+                       size_t member, double assured, struct hit ceiling) {
     struct search *search = &family->searches[member];
     const struct search_task *task = search->harvest.search;
     bool distance = task->pattern->method.distance;
-    double assured = no_hit(distance).score;
+    search->leads[SPOTS].count = search->leads[AREAS].count = 0;
     for (size_t tile = 0; tile < family->tile_count; tile++) {
         const struct shortlist *list = (struct shortlist *)tiles[tile].result + member;
-        assured = score_reaches(list->assured, assured, distance) ? list->assured : assured;
-    }
-    for (size_t tile = 0; tile < family->tile_count; tile++) {
-        const struct shortlist *list = (struct shortlist *)tiles[tile].result + member;
-        for (const struct hit *spot = list->spots; spot < list->spots + list->count; spot++) {
+        bool is_full = list->count == list->room;
+        bool is_whole = is_full && hit_beats(*list->spots, ceiling, distance);
+        if (is_full)
+            add_lead(lane, &search->leads[AREAS],
+                     (struct lead){tile_within(tiles[tile].part, task->positions),
+                                   is_whole ? lead_of_all(task).bound : *list->spots});
+        for (const struct hit *spot = list->spots; !is_whole && spot < list->spots + list->count;
+             spot++) {
             if (score_reaches(spot->score, assured, distance) ||
                 score_reaches(spot->score, list->threshold, distance))
                 add_lead(lane, &search->leads[SPOTS],
                          (struct lead){{spot->x, spot->y, 1, 1}, *spot});
         }
-        if (list->count == list->room)
-            add_lead(lane, &search->leads[AREAS],
-                     (struct lead){tile_within(tiles[tile].part, task->positions), *list->spots});
     }
     for (struct list *leads = search->leads; leads < search->leads + LEAD_KINDS; leads++) {
         if (leads->count)
             qsort_r(leads->items, leads->count, sizeof(struct lead), by_promise, &distance);
     }
+}
+
+static void gather_leads(struct lane *lane, const struct family *family, const struct piece *tiles,
+                         size_t member) {
+    const struct search *search = &family->searches[member];
+    const struct peaks_task *peaks = search->harvest.task;
+    bool distance = search->harvest.search->pattern->method.distance;
+    double assured = no_hit(distance).score;
+    for (size_t tile = 0; tile < family->tile_count; tile++) {
+        const struct shortlist *list = (struct shortlist *)tiles[tile].result + member;
+        assured = score_reaches(list->assured, assured, distance) ? list->assured : assured;
+    }
+    list_leads(lane, family, tiles, member, assured, lead_of_all(search->harvest.search).bound);
+    if (!peaks || !search->leads[AREAS].count)
+        return;
+    // The spots cannot raise the bar past the last one wanted, so areas above that will be scored.
+    const struct list *spots = &search->leads[SPOTS];
+    list_leads(lane, family, tiles, member, assured,
+               spots->count < peaks->wanted
+                   ? (struct hit){peaks->filter.threshold, UINT32_MAX, UINT32_MAX}
+                   : ((struct lead *)spots->items)[peaks->wanted - 1].bound);
 }
 
 static bool run_group(struct lane *lane, struct group *group) {
