@@ -13,6 +13,7 @@ BY_NATURE = {
     ("way", "*/json/*"): "base64 is decoded on one thread for each image",
     ("operation", "*sad/*"): "absolute differences cannot be summed as products",
     ("operation", "percentiles/[usf][136]*"): "wide samples are ranked in several passes",
+    ("operation", "histogram/*"): "counters are added to one sample at a time",
 }
 
 
