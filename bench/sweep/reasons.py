@@ -5,7 +5,7 @@ from fnmatch import fnmatch
 from bench.sweep.cases import Case
 from bench.sweep.timing import Timing
 
-# The most that each of these was measured to take on a Xeon, however few the samples.
+# What each of these takes on an idle Xeon, however few the samples. A busy one lists more cases.
 REQUEST_SECONDS, IMAGE_SECONDS, NUMBER_SECONDS = 70e-6, 4e-6, 80e-9
 
 # By the axis of the comparison and a pattern for the case.
@@ -14,6 +14,8 @@ BY_NATURE = {
     ("operation", "*sad/*"): "absolute differences cannot be summed as products",
     ("operation", "percentiles/[usf][136]*"): "wide samples are ranked in several passes",
     ("operation", "histogram/*"): "counters are added to one sample at a time",
+    ("type", "*/roi"): "a rectangle is first copied into a plane of its own",
+    ("shape", "*sad/*/16x*"): "a narrow strip leaves most of a vector idle",
 }
 
 

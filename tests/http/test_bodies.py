@@ -10,7 +10,7 @@ WIDTH = 20000
 
 
 def send_in_pieces(daemon, path, body, cuts, content_type):
-    pieces = (body[start:end] for start, end in pairwise([0, *cuts, len(body)]))
+    pieces = [body[start:end] for start, end in pairwise([0, *cuts, len(body)])]
     return daemon.send("POST", path, pieces, {"Content-Type": content_type})
 
 
