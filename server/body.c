@@ -22,8 +22,12 @@ bool body_check_size(const struct body *body, uint64_t size, struct error *error
                 size, limit, limit == body->limit ? "--max-body" : "--memory");
 }
 
+// A body grows to powers of two, so that whether it fits does not depend on how it is cut.
 size_t body_room_for(const struct body *body, size_t size) {
-    return GREATER(size, LESSER(2 * body->room, body->limit));
+    size_t room = body->room ? 1 : size;
+    while (room < size)
+        room *= 2;
+    return GREATER(size, LESSER(room, body->limit));
 }
 
 bool body_reserve(struct body *body, uint64_t size, struct error *error) {

@@ -143,8 +143,10 @@ def test_thousands_of_small_raw_and_stored_images_keep_their_order(small_daemon)
     assert sums == [file[0] if len(file) == 1 else None for file in files] + [7] * 1500
 
 
-def test_a_long_chunked_body(small_daemon):
-    chunks = iter([bytes(MEBIBYTE)] * 24)
+@pytest.mark.parametrize("length", [MEBIBYTE, 49000, 23000, 3000])
+def test_a_long_chunked_body_fits_however_it_is_cut(small_daemon, length):
+    whole, rest = divmod(24 * MEBIBYTE, length)
+    chunks = [bytes(length)] * whole + [bytes(rest)]
     assert small_daemon.send("POST", "/v1/minmax?width=1024&height=24576", chunks).status == 200
 
 
