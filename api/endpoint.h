@@ -40,7 +40,7 @@ struct endpoint {
     // thousands. The region is empty while it is not known.
     size_t (*most_numbers)(const void *options, struct rectangle region);
     // Fills the array that is the operation's member of a result.
-    void (*write)(const struct answer *answer, cJSON *list);
+    void (*write)(const struct answer *answer, struct json list);
     // Makes the whole reply instead, where `bind` has set the request's `renders`.
     struct text (*render)(const struct answer *answer, const char **content_type);
 };

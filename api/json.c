@@ -1,10 +1,12 @@
 #include "api/json.h"
 
 #include <malloc.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { NODE_BYTES = sizeof(cJSON) + 80 }; // With its text, in the tree and once printed.
+// What a text may have to spare when it is begun, and when it is finished.
+enum { SPARE_BYTES = 768 };
 
 static bool exceeds_room(struct writer *writer, size_t bytes) {
     const struct reply_room *room = writer->room;
@@ -51,55 +53,107 @@ void writer_close(struct writer *writer, struct text text) {
         pthread_mutex_unlock(&room->lock);
 }
 
-static cJSON *add(struct writer *writer, cJSON *parent, const char *key, cJSON *node) {
-    if (hold(writer, NODE_BYTES) &&
-        (key ? cJSON_AddItemToObjectCS(parent, key, node) : cJSON_AddItemToArray(parent, node)))
-        return node;
-    cJSON_Delete(node);
-    fail_no_memory(&writer->error);
-    return NULL;
+static bool count_text(struct writer *writer) {
+    size_t fresh = writer->text.size - writer->counted;
+    writer->counted = writer->text.size;
+    return count_length(writer, fresh);
 }
 
-cJSON *json_object(struct writer *writer, cJSON *parent, const char *key) {
-    return add(writer, parent, key, cJSON_CreateObject());
+static bool grow(struct writer *writer, size_t bytes) {
+    size_t capacity = GREATER(writer->text.size + bytes, writer->capacity / 2 * 3) + SPARE_BYTES;
+    char *grown = count_text(writer) && hold(writer, capacity - writer->capacity)
+                      ? realloc(writer->text.data, capacity)
+                      : NULL;
+    if (!grown)
+        return fail_no_memory(&writer->error);
+    writer->text.data = grown;
+    writer->capacity = capacity;
+    return true;
 }
 
-cJSON *json_array(struct writer *writer, cJSON *parent, const char *key) {
-    return add(writer, parent, key, cJSON_CreateArray());
+// The end of the text, with room for `bytes` more and for closing all that is open; or NULL.
+static char *make_room(struct writer *writer, size_t bytes) {
+    bytes += MAX_JSON_DEPTH + 1;
+    bool has_room = writer->text.size + bytes <= writer->capacity;
+    return !writer->error.code && (has_room || grow(writer, bytes))
+               ? writer->text.data + writer->text.size
+               : NULL;
 }
 
-void json_quantity(struct writer *writer, cJSON *parent, const char *key, struct quantity value) {
-    char text[NUMBER_BYTES + 1];
-    *print_quantity(text, value) = '\0';
-    add(writer, parent, key, cJSON_CreateRaw(text));
+static void advance(struct writer *writer, const char *end) {
+    writer->text.size = (size_t)(end - writer->text.data);
 }
 
-void json_integer(struct writer *writer, cJSON *parent, const char *key, int128 value) {
-    json_quantity(writer, parent, key, integer_quantity(value));
+static char *close_down_to(struct writer *writer, unsigned depth, char *end) {
+    while (writer->depth > depth)
+        *end++ = writer->closers[--writer->depth];
+    return end;
 }
 
-void json_real(struct writer *writer, cJSON *parent, const char *key, double value) {
-    json_quantity(writer, parent, key, real_quantity(value));
+// Writes what comes before a value of up to `bytes`, and returns where that goes, or NULL.
+static char *begin_value(struct json parent, const char *key, size_t bytes) {
+    size_t key_size = key ? strlen(key) : 0;
+    char *end = make_room(parent.writer, MAX_JSON_DEPTH + key_size + 4 + bytes);
+    if (!end)
+        return NULL;
+    end = close_down_to(parent.writer, parent.depth, end);
+    if (parent.depth && end[-1] != '{' && end[-1] != '[')
+        *end++ = ',';
+    if (!key)
+        return end;
+    *end++ = '"';
+    return mempcpy(mempcpy(end, key, key_size), "\":", 2);
 }
 
-void json_bool(struct writer *writer, cJSON *parent, const char *key, bool value) {
-    add(writer, parent, key, cJSON_CreateBool(value));
-}
-
-void json_null(struct writer *writer, cJSON *parent, const char *key) {
-    add(writer, parent, key, cJSON_CreateNull());
-}
-
-// Gives `text`, which is from malloc, to a new node without the copy that cJSON would make.
-static void adopt(struct writer *writer, cJSON *parent, const char *key, int type, char *text) {
-    cJSON *node = text ? cJSON_CreateNull() : NULL;
-    if (node) {
-        node->type = type;
-        node->valuestring = text;
-    } else {
-        free(text);
+static struct json open_inside(struct json parent, const char *key, const char brackets[2]) {
+    struct writer *writer = parent.writer;
+    char *end = begin_value(parent, key, 1);
+    if (end) {
+        *end++ = brackets[0];
+        writer->closers[writer->depth++] = brackets[1];
+        advance(writer, end);
     }
-    add(writer, parent, key, node);
+    return (struct json){writer, parent.depth + 1};
+}
+
+struct json json_begin(struct writer *writer) {
+    return json_object((struct json){writer, 0}, NULL);
+}
+
+struct json json_object(struct json parent, const char *key) {
+    return open_inside(parent, key, "{}");
+}
+
+struct json json_array(struct json parent, const char *key) {
+    return open_inside(parent, key, "[]");
+}
+
+void json_quantity(struct json parent, const char *key, struct quantity value) {
+    char *end = begin_value(parent, key, NUMBER_BYTES);
+    if (end)
+        advance(parent.writer, print_quantity(end, value));
+}
+
+void json_integer(struct json parent, const char *key, int128 value) {
+    json_quantity(parent, key, integer_quantity(value));
+}
+
+void json_real(struct json parent, const char *key, double value) {
+    json_quantity(parent, key, real_quantity(value));
+}
+
+static void add_word(struct json parent, const char *key, const char *word) {
+    char *end = begin_value(parent, key, strlen(word));
+    if (end)
+        advance(parent.writer, stpcpy(end, word));
+}
+
+void json_bool(struct json parent, const char *key, bool value) {
+    add_word(parent, key, value ? "true" : "false");
+}
+
+void json_null(struct json parent, const char *key) {
+    add_word(parent, key, "null");
 }
 
 // The length of the UTF-8 sequence at `bytes`, or 0 if it is not one.
@@ -122,76 +176,72 @@ static size_t sequence_length(const uint8_t *bytes) {
     return point < least[length] || point > 0x10ffff || surrogate ? 0 : length;
 }
 
-void json_string(struct writer *writer, cJSON *parent, const char *key, const char *value) {
-    char *clean = malloc(3 * strlen(value) + 1), *end = clean;
-    while (clean && *value) {
-        size_t length = sequence_length((const uint8_t *)value);
-        end = length ? mempcpy(end, value, length) : mempcpy(end, "\xef\xbf\xbd", 3);
-        value += GREATER(length, 1);
-    }
-    if (clean)
-        *end = '\0';
-    hold(writer, 4 * (size_t)(end - clean));
-    adopt(writer, parent, key, cJSON_String, clean);
+static char *print_escape(char *end, char character) {
+    static const char meant[] = "\"\\\b\f\n\r\t", letters[] = "\"\\bfnrt";
+    const char *found = strchr(meant, character);
+    return end + (found ? sprintf(end, "\\%c", letters[found - meant])
+                        : sprintf(end, "\\u%04x", (unsigned)character));
 }
 
-void json_long_array(struct writer *writer, cJSON *parent, const char *key, size_t count,
+void json_string(struct json parent, const char *key, const char *value) {
+    char *end = begin_value(parent, key, strlen("\\u0000") * strlen(value) + 2);
+    if (!end)
+        return;
+    *end++ = '"';
+    for (size_t length; *value; value += GREATER(length, 1)) {
+        length = sequence_length((const uint8_t *)value);
+        if (length != 1)
+            end = length ? mempcpy(end, value, length) : stpcpy(end, "\xef\xbf\xbd");
+        else if (*value < ' ' || *value == '"' || *value == '\\')
+            end = print_escape(end, *value);
+        else
+            *end++ = *value;
+    }
+    *end++ = '"';
+    advance(parent.writer, end);
+}
+
+void json_long_array(struct json parent, const char *key, size_t count,
                      char *(*print)(char *text, size_t index, void *context), void *context) {
     enum { RUN = 4096, ELEMENT_BYTES = NUMBER_BYTES + 1 };
-    char *text = NULL;
-    size_t size = 1, capacity = 0, index = 0;
-    do {
-        size_t stop = LESSER(index + RUN, count),
-               needed = size + (stop - index) * ELEMENT_BYTES + 2;
-        if (exceeds_room(writer, size + 2 * (count - index))) {
-            free(text);
+    struct writer *writer = json_array(parent, key).writer;
+    size_t start = writer->text.size;
+    for (size_t index = 0; index < count;) {
+        size_t stop = LESSER(index + RUN, count), bytes = (stop - index) * ELEMENT_BYTES;
+        if (exceeds_room(writer, writer->text.size - writer->counted + 2 * (count - index)))
             return;
-        }
-        if (!text || needed > capacity) {
-            // After the first run, its size predicts the whole.
-            size_t larger = needed + (index ? (size / index + 2) * (count - stop) : 0);
-            char *grown = hold(writer, larger - capacity) ? realloc(text, larger) : NULL;
-            capacity = larger;
-            if (!grown) {
-                free(text);
-                fail_no_memory(&writer->error);
-                return;
-            }
-            text = grown;
-        }
-        char *end = text + size;
+        // After the first run, its size predicts the whole.
+        if (index && writer->text.size + bytes > writer->capacity)
+            bytes += ((writer->text.size - start) / index + 2) * (count - stop);
+        char *end = make_room(writer, bytes);
+        if (!end)
+            return;
         for (; index < stop; index++) {
             end = print(end, index, context);
             *end++ = ',';
         }
-        size = (size_t)(end - text);
-    } while (index < count);
-    text[0] = '[';
-    memcpy(text + size - (count > 0), "]", 2);
-    writer->charged += size;
-    count_length(writer, size);
-    adopt(writer, parent, key, cJSON_Raw, text);
+        advance(writer, end - (index == count));
+    }
 }
 
 static char *print_listed_real(char *text, size_t index, void *values) {
     return print_real(text, ((const double *)values)[index]);
 }
 
-void json_reals(struct writer *writer, cJSON *parent, const char *key, const double *values,
-                size_t count) {
-    json_long_array(writer, parent, key, count, print_listed_real, (void *)values);
+void json_reals(struct json parent, const char *key, const double *values, size_t count) {
+    json_long_array(parent, key, count, print_listed_real, (void *)values);
 }
 
-struct text json_finish(struct writer *writer, cJSON *root) {
-    // Sized for the long arrays, cJSON's buffer seldom has to grow.
-    int guess = (int)writer->charged + 1024;
-    struct text text = {
-        hold(writer, (size_t)guess) ? cJSON_PrintBuffered(root, guess, false) : NULL, 0};
-    cJSON_Delete(root);
-    text.size = text.data ? strlen(text.data) : 0;
-    if (text.data ? count_length(writer, text.size - LESSER(writer->charged, text.size))
-                  : fail_no_memory(&writer->error))
-        return text;
-    free(text.data);
-    return (struct text){0};
+struct text json_finish(struct writer *writer) {
+    struct text *text = &writer->text;
+    if (!writer->error.code)
+        advance(writer, close_down_to(writer, 0, text->data + text->size));
+    if (writer->error.code || !count_text(writer)) {
+        free(text->data);
+        return (struct text){0};
+    }
+    text->data[text->size] = '\0';
+    char *fitted =
+        writer->capacity - text->size > SPARE_BYTES ? realloc(text->data, text->size + 1) : NULL;
+    return (struct text){fitted ? fitted : text->data, text->size};
 }

@@ -28,11 +28,11 @@ enum error_code problem_with_status(unsigned status) {
     return ERROR_NONE;
 }
 
-void problem_write(struct writer *writer, cJSON *object, const struct error *error) {
+void problem_write(struct json object, const struct error *error) {
     const struct problem *problem = &problems[error->code];
-    json_string(writer, object, "type", problem->type);
-    json_string(writer, object, "title", problem->title);
-    json_integer(writer, object, "status", problem->status);
-    json_string(writer, object, "code", problem->code);
-    json_string(writer, object, "detail", error->detail);
+    json_string(object, "type", problem->type);
+    json_string(object, "title", problem->title);
+    json_integer(object, "status", problem->status);
+    json_string(object, "code", problem->code);
+    json_string(object, "detail", error->detail);
 }

@@ -17,6 +17,6 @@ static inline bool problem_is_servers(enum error_code code) {
 }
 
 // Fills `object` with the problem's members.
-void problem_write(struct writer *writer, cJSON *object, const struct error *error);
+void problem_write(struct json object, const struct error *error);
 
 #endif

@@ -12,28 +12,28 @@ void tally_failure(struct tally *tally, const struct error *error) {
         tally->first_failure = *error;
 }
 
-static void describe_image(struct writer *writer, cJSON *object, const struct image *image) {
-    json_string(writer, object, "format", image->format);
-    json_integer(writer, object, "width", image->width);
-    json_integer(writer, object, "height", image->height);
-    json_integer(writer, object, "channels", image->channels);
-    json_string(writer, object, "dtype", sample_traits[image->type].name);
+static void describe_image(struct json object, const struct image *image) {
+    json_string(object, "format", image->format);
+    json_integer(object, "width", image->width);
+    json_integer(object, "height", image->height);
+    json_integer(object, "channels", image->channels);
+    json_string(object, "dtype", sample_traits[image->type].name);
     if (image->orientation > 1)
-        json_integer(writer, object, "orientation", image->orientation);
+        json_integer(object, "orientation", image->orientation);
     if (image->pages > 1)
-        json_integer(writer, object, "pages", image->pages);
+        json_integer(object, "pages", image->pages);
 }
 
-void describe_stored(struct writer *writer, cJSON *object, const char *id,
-                     const struct image *image, double seconds_left) {
+void describe_stored(struct json object, const char *id, const struct image *image,
+                     double seconds_left) {
     struct timespec now;
     char expiry[TIME_BYTES];
     clock_gettime(CLOCK_REALTIME, &now);
     *print_time(expiry, clock_moment((double)now.tv_sec + (double)now.tv_nsec * 1e-9 +
                                      seconds_left)) = '\0';
-    json_string(writer, object, "id", id);
-    describe_image(writer, json_object(writer, object, "image"), image);
-    json_string(writer, object, "expires_at", expiry);
+    json_string(object, "id", id);
+    describe_image(json_object(object, "image"), image);
+    json_string(object, "expires_at", expiry);
 }
 
 static struct answer answer_for(const struct item *item, size_t step, struct writer *writer,
@@ -45,23 +45,23 @@ static struct answer answer_for(const struct item *item, size_t step, struct wri
 
 static struct text write_json(const struct request *request, const struct part *part,
                               const struct item *item, struct writer *writer, struct tally *tally) {
-    cJSON *root = cJSON_CreateObject();
-    json_string(writer, root, "name", part->name);
+    struct json root = json_begin(writer);
+    json_string(root, "name", part->name);
     if (request->endpoint->stores && !item->error.code) {
         tally->succeeded++;
-        describe_stored(writer, root, part->id, &part->image, part->seconds_left);
+        describe_stored(root, part->id, &part->image, part->seconds_left);
     } else if (item->image) {
-        describe_image(writer, json_object(writer, root, "image"), item->image);
+        describe_image(json_object(root, "image"), item->image);
     }
     if (item->error.code) {
         tally_failure(tally, &item->error);
-        problem_write(writer, json_object(writer, root, "error"), &item->error);
+        problem_write(json_object(root, "error"), &item->error);
     }
     for (size_t step = 0; !item->error.code && step < request->query.step_count; step++) {
         struct answer answer = answer_for(item, step, writer, tally);
-        request->steps[step]->write(&answer, json_array(writer, root, request->steps[step]->name));
+        request->steps[step]->write(&answer, json_array(root, request->steps[step]->name));
     }
-    return json_finish(writer, root);
+    return json_finish(writer);
 }
 
 void entry_write(struct entry *entry, const struct request *request, const struct part *part,
@@ -98,10 +98,9 @@ void reply_release(struct reply *reply) {
 
 struct reply reply_problem(const struct error *error) {
     struct writer writer = {0};
-    cJSON *root = cJSON_CreateObject();
-    problem_write(&writer, root, error);
+    problem_write(json_begin(&writer), error);
     return (struct reply){problem_status(error->code), "application/problem+json",
-                          json_finish(&writer, root), .code = error->code};
+                          json_finish(&writer), .code = error->code};
 }
 
 struct reply reply_no_memory(void) {
@@ -110,8 +109,8 @@ struct reply reply_no_memory(void) {
     return reply_problem(&error);
 }
 
-struct reply reply_json(struct writer *writer, cJSON *root) {
-    struct text body = json_finish(writer, root);
+struct reply reply_json(struct writer *writer) {
+    struct text body = json_finish(writer);
     return body.data ? (struct reply){200, "application/json", .body = body}
                      : reply_problem(&writer->error);
 }

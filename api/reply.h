@@ -35,13 +35,13 @@ void entry_write(struct entry *entry, const struct request *request, const struc
 struct reply reply_join(struct entry *entries, size_t count, struct reply_room *room);
 
 // Adds the members that tell of a stored image.
-void describe_stored(struct writer *writer, cJSON *object, const char *id,
-                     const struct image *image, double seconds_left);
+void describe_stored(struct json object, const char *id, const struct image *image,
+                     double seconds_left);
 
 struct reply reply_problem(const struct error *error);
 struct reply reply_no_memory(void);
 
-// Prints and frees `root`.
-struct reply reply_json(struct writer *writer, cJSON *root);
+// Finishes the writer.
+struct reply reply_json(struct writer *writer);
 
 #endif

@@ -4,6 +4,8 @@
 #ifndef PIXGAUGE_API_REQUEST_H
 #define PIXGAUGE_API_REQUEST_H
 
+#include <cjson/cJSON.h>
+
 #include "api/id.h"
 #include "api/json.h"
 #include "compute/batch.h"

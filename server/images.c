@@ -105,7 +105,7 @@ struct reply images_answer(struct service *service, const char *id, bool deletes
         return reply_problem(&writer.error);
     if (deletes)
         return (struct reply){.status = 204};
-    cJSON *root = cJSON_CreateObject();
-    describe_stored(&writer, root, id, &image, seconds_left);
-    return reply_json(&writer, root);
+    struct json root = json_begin(&writer);
+    describe_stored(root, id, &image, seconds_left);
+    return reply_json(&writer);
 }

@@ -18,25 +18,23 @@ static bool bind(struct request *request, void *options) {
     return true;
 }
 
-static void write_result(const struct answer *answer, cJSON *list) {
+static void write_result(const struct answer *answer, struct json list) {
     const struct compare_result *result = answer->result;
-    struct writer *writer = answer->writer;
     for (uint32_t index = 0; index < result->channel_count; index++) {
         const struct compare_channel *channel = &result->channels[index];
         struct rectangle box = channel->changed_box;
-        cJSON *object = json_object(writer, list, NULL);
-        json_integer(writer, object, "count", channel->count);
-        json_quantity(writer, object, "l1", channel->l1);
-        json_real(writer, object, "l2", channel->l2);
-        json_real(writer, object, "linf", channel->linf);
-        json_real(writer, object, "mse", channel->mse);
-        json_real(writer, object, "psnr", channel->psnr);
-        json_integer(writer, object, "changed", channel->changed);
+        struct json object = json_object(list, NULL);
+        json_integer(object, "count", channel->count);
+        json_quantity(object, "l1", channel->l1);
+        json_real(object, "l2", channel->l2);
+        json_real(object, "linf", channel->linf);
+        json_real(object, "mse", channel->mse);
+        json_real(object, "psnr", channel->psnr);
+        json_integer(object, "changed", channel->changed);
         if (channel->changed)
-            json_reals(writer, object, "changed_box",
-                       (double[]){box.x, box.y, box.width, box.height}, 4);
+            json_reals(object, "changed_box", (double[]){box.x, box.y, box.width, box.height}, 4);
         else
-            json_null(writer, object, "changed_box");
+            json_null(object, "changed_box");
     }
 }
 

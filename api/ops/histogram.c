@@ -55,19 +55,18 @@ static char *print_count(char *text, size_t index, void *counts) {
     return print_unsigned(text, ((const uint32_t *)counts)[index]);
 }
 
-static void write_result(const struct answer *answer, cJSON *list) {
+static void write_result(const struct answer *answer, struct json list) {
     const struct histogram_result *result = answer->result;
-    struct writer *writer = answer->writer;
     for (uint32_t index = 0; index < result->channel_count; index++) {
         const struct histogram_channel *channel = &result->channels[index];
-        cJSON *object = json_object(writer, list, NULL);
-        json_long_array(writer, object, "counts", result->bins, print_count, channel->counts);
+        struct json object = json_object(list, NULL);
+        json_long_array(object, "counts", result->bins, print_count, channel->counts);
         if (channel->has_range)
-            json_reals(writer, object, "range", (double[]){channel->low, channel->high}, 2);
+            json_reals(object, "range", (double[]){channel->low, channel->high}, 2);
         else
-            json_null(writer, object, "range");
-        json_integer(writer, object, "below", channel->below);
-        json_integer(writer, object, "above", channel->above);
+            json_null(object, "range");
+        json_integer(object, "below", channel->below);
+        json_integer(object, "above", channel->above);
     }
 }
 

@@ -215,23 +215,23 @@ static double effort(const void *values, const struct image *image) {
     return pixels * area * (is_fast ? 1 : 16);
 }
 
-static void write_placement(struct writer *writer, cJSON *object, const struct placement *hit) {
-    json_integer(writer, object, "x", hit->x);
-    json_integer(writer, object, "y", hit->y);
-    json_integer(writer, object, "width", hit->width);
-    json_integer(writer, object, "height", hit->height);
-    json_reals(writer, object, "center", (double[]){hit->center_x, hit->center_y}, 2);
-    json_real(writer, object, "score", hit->score);
-    json_real(writer, object, "difference", hit->difference);
-    json_real(writer, object, "scale", hit->scale);
-    json_real(writer, object, "angle", hit->angle);
+static void write_placement(struct json object, const struct placement *hit) {
+    json_integer(object, "x", hit->x);
+    json_integer(object, "y", hit->y);
+    json_integer(object, "width", hit->width);
+    json_integer(object, "height", hit->height);
+    json_reals(object, "center", (double[]){hit->center_x, hit->center_y}, 2);
+    json_real(object, "score", hit->score);
+    json_real(object, "difference", hit->difference);
+    json_real(object, "scale", hit->scale);
+    json_real(object, "angle", hit->angle);
 }
 
-static void write_hits(struct writer *writer, cJSON *object, const struct template_result *found) {
-    cJSON *list = json_array(writer, object, "hits");
-    for (uint32_t index = 0; index < found->hit_count && !writer->error.code; index++)
-        write_placement(writer, json_object(writer, list, NULL), &found->hits[index]);
-    json_bool(writer, object, "truncated", found->truncated);
+static void write_hits(struct json object, const struct template_result *found) {
+    struct json list = json_array(object, "hits");
+    for (uint32_t index = 0; index < found->hit_count && !list.writer->error.code; index++)
+        write_placement(json_object(list, NULL), &found->hits[index]);
+    json_bool(object, "truncated", found->truncated);
 }
 
 // Each template succeeds or fails by itself.
@@ -247,22 +247,21 @@ static void count_templates(const struct answer *answer) {
     }
 }
 
-static void write_result(const struct answer *answer, cJSON *list) {
+static void write_result(const struct answer *answer, struct json list) {
     const struct match_options *options = answer->options;
     const struct match_result *result = answer->result;
-    struct writer *writer = answer->writer;
     count_templates(answer);
     for (uint32_t index = 0; index < options->template_count; index++) {
         const struct template_result *found = &result->templates[index];
-        cJSON *object = json_object(writer, list, NULL);
-        json_string(writer, object, "template", options->templates[index].name);
+        struct json object = json_object(list, NULL);
+        json_string(object, "template", options->templates[index].name);
         if (found->error.code) {
-            problem_write(writer, json_object(writer, object, "error"), &found->error);
+            problem_write(json_object(object, "error"), &found->error);
             continue;
         }
-        write_placement(writer, json_object(writer, object, "best"), &found->best);
+        write_placement(json_object(object, "best"), &found->best);
         if (options->max_hits)
-            write_hits(writer, object, found);
+            write_hits(object, found);
     }
 }
 

@@ -36,21 +36,20 @@ static char *print_location(char *text, size_t index, void *context) {
     return text + locations->ending_size;
 }
 
-static void write_result(const struct answer *answer, cJSON *list) {
+static void write_result(const struct answer *answer, struct json list) {
     const struct minmax_result *result = answer->result;
-    struct writer *writer = answer->writer;
     for (uint32_t index = 0; index < result->channel_count; index++) {
         const struct minmax_channel *channel = &result->channels[index];
         const struct extremes *extremes = &channel->extremes;
-        cJSON *object = json_object(writer, list, NULL);
-        json_integer(writer, object, "count", extremes->count);
-        json_real(writer, object, "min", extremes->count ? extremes->min : NAN);
-        json_integer(writer, object, "min_count", extremes->min_count);
-        json_long_array(writer, object, "min_locations", channel->min_listed, print_location,
+        struct json object = json_object(list, NULL);
+        json_integer(object, "count", extremes->count);
+        json_real(object, "min", extremes->count ? extremes->min : NAN);
+        json_integer(object, "min_count", extremes->min_count);
+        json_long_array(object, "min_locations", channel->min_listed, print_location,
                         &(struct locations){channel->min_at, .region = result->region});
-        json_real(writer, object, "max", extremes->count ? extremes->max : NAN);
-        json_integer(writer, object, "max_count", extremes->max_count);
-        json_long_array(writer, object, "max_locations", channel->max_listed, print_location,
+        json_real(object, "max", extremes->count ? extremes->max : NAN);
+        json_integer(object, "max_count", extremes->max_count);
+        json_long_array(object, "max_locations", channel->max_listed, print_location,
                         &(struct locations){channel->max_at, .region = result->region});
     }
 }

@@ -19,11 +19,11 @@ static char *print_value(char *text, size_t index, void *context) {
     return print_quantity(text, profile_value(values->result, values->channel, (uint32_t)index));
 }
 
-static void write_result(const struct answer *answer, cJSON *list) {
+static void write_result(const struct answer *answer, struct json list) {
     const struct profile_result *result = answer->result;
     for (uint32_t index = 0; index < result->channel_count; index++)
-        json_long_array(answer->writer, json_object(answer->writer, list, NULL), "values",
-                        result->length, print_value, &(struct channel_values){result, index});
+        json_long_array(json_object(list, NULL), "values", result->length, print_value,
+                        &(struct channel_values){result, index});
 }
 
 static size_t most_numbers(const void *options, struct rectangle region) {

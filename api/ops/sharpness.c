@@ -3,12 +3,12 @@
 
 static const struct parameter parameters[] = {{0}};
 
-static void write_result(const struct answer *answer, cJSON *list) {
+static void write_result(const struct answer *answer, struct json list) {
     const struct sharpness_result *result = answer->result;
     for (uint32_t index = 0; index < result->channel_count; index++) {
-        cJSON *object = json_object(answer->writer, list, NULL);
-        json_integer(answer->writer, object, "count", result->channels[index].count);
-        json_real(answer->writer, object, "variance", result->channels[index].variance);
+        struct json object = json_object(list, NULL);
+        json_integer(object, "count", result->channels[index].count);
+        json_real(object, "variance", result->channels[index].variance);
     }
 }
 

@@ -51,26 +51,25 @@ static const struct parameter parameters[] = {
     {0},
 };
 
-static void write_result(const struct answer *answer, cJSON *list) {
+static void write_result(const struct answer *answer, struct json list) {
     const struct stats_result *result = answer->result;
-    struct writer *writer = answer->writer;
     for (uint32_t index = 0; index < result->channel_count; index++) {
         const struct stats_channel *stats = &result->channels[index];
-        cJSON *object = json_object(writer, list, NULL);
-        json_integer(writer, object, "count", stats->count);
-        json_integer(writer, object, "non_finite", stats->non_finite);
-        json_integer(writer, object, "nonzero", stats->nonzero);
-        json_real(writer, object, "min", stats->min);
-        json_real(writer, object, "max", stats->max);
-        json_quantity(writer, object, "sum", stats->sum);
-        json_quantity(writer, object, "abs_sum", stats->abs_sum);
-        json_quantity(writer, object, "sqr_sum", stats->sqr_sum);
-        json_real(writer, object, "mean", stats->mean);
-        json_real(writer, object, "std", stats->deviation);
-        json_real(writer, object, "norm_l2", stats->norm_l2);
-        json_real(writer, object, "norm_inf", stats->norm_inf);
+        struct json object = json_object(list, NULL);
+        json_integer(object, "count", stats->count);
+        json_integer(object, "non_finite", stats->non_finite);
+        json_integer(object, "nonzero", stats->nonzero);
+        json_real(object, "min", stats->min);
+        json_real(object, "max", stats->max);
+        json_quantity(object, "sum", stats->sum);
+        json_quantity(object, "abs_sum", stats->abs_sum);
+        json_quantity(object, "sqr_sum", stats->sqr_sum);
+        json_real(object, "mean", stats->mean);
+        json_real(object, "std", stats->deviation);
+        json_real(object, "norm_l2", stats->norm_l2);
+        json_real(object, "norm_inf", stats->norm_inf);
         if (result->percentile_count)
-            json_reals(writer, object, "percentiles", stats->percentiles, result->percentile_count);
+            json_reals(object, "percentiles", stats->percentiles, result->percentile_count);
     }
 }
 

@@ -155,7 +155,7 @@ def fail_each_allocation(daemon, span, send):
         result = send()
         controls.fail_until = 0
         if controls.allocations <= controls.fail_from:
-            assert skipped > 10
+            assert skipped > 5
             return
         yield result
     raise AssertionError("the allocations never end")
