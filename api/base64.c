@@ -5,6 +5,10 @@
 #include <pthread.h>
 #include <string.h>
 
+#ifdef __x86_64__
+#include <immintrin.h>
+#endif
+
 enum { NO_DIGIT = 1 };
 
 // What each character adds to a group of four, at each place. The group's three bytes are the
@@ -30,6 +34,36 @@ static uint8_t *put_group(uint8_t *bytes, uint32_t group) {
     return bytes + 3;
 }
 
+#ifdef __x86_64__
+// Reads 32 characters at a time, up to the first such block with anything but digits. The text must
+// go on for 16 more, as it overwrites 8 bytes past its own.
+__attribute__((target("avx2"))) static size_t read_blocks(uint8_t *bytes, const uint8_t *text,
+                                                          size_t length) {
+    typedef uint8_t block __attribute__((vector_size(32)));
+    const __m256i highest_first = _mm256_broadcastsi128_si256(
+        _mm_setr_epi8(2, 1, 0, 6, 5, 4, 10, 9, 8, 14, 13, 12, 0, 0, 0, 0));
+    size_t done = 0;
+    for (; length - done >= sizeof(block) + 16; done += sizeof(block), bytes += 24) {
+        block own;
+        memcpy(&own, text + done, sizeof own);
+        block upper = (block)(own - 'A' < 26), lower = (block)(own - 'a' < 26),
+              digit = (block)(own - '0' < 10), plus = (block)((own == '+') | (own == '-')),
+              slash = (block)((own == '/') | (own == '_'));
+        if (_mm256_movemask_epi8((__m256i)(upper | lower | digit | plus | slash)) != -1)
+            break;
+        block values = (upper & (own - 'A')) | (lower & (own - 'a' + 26)) |
+                       (digit & (own - '0' + 52)) | (plus & 62) | (slash & 63);
+        __m256i pairs = _mm256_maddubs_epi16((__m256i)values, _mm256_set1_epi16(1 << 8 | 1 << 6));
+        __m256i groups = _mm256_madd_epi16(pairs, _mm256_set1_epi32(1 << 16 | 1 << 12));
+        groups = _mm256_shuffle_epi8(groups, highest_first);
+        _mm256_storeu_si256(
+            (__m256i *)bytes,
+            _mm256_permutevar8x32_epi32(groups, _mm256_setr_epi32(0, 1, 2, 4, 5, 6, 0, 0)));
+    }
+    return done;
+}
+#endif
+
 // `bytes` may be where the text is.
 static uint8_t *read_digits(uint8_t *bytes, const char *text, size_t length) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
@@ -38,6 +72,12 @@ static uint8_t *read_digits(uint8_t *bytes, const char *text, size_t length) {
     uint32_t group;
     int count;
     do {
+#ifdef __x86_64__
+        size_t done =
+            __builtin_cpu_supports("avx2") ? read_blocks(bytes, next, (size_t)(end - next)) : 0;
+        next += done;
+        bytes += done / 4 * 3;
+#endif
         for (; end - next >= 4; next += 4) {
             group = worth[0][next[0]] | worth[1][next[1]] | worth[2][next[2]] | worth[3][next[3]];
             if (group & NO_DIGIT)
@@ -92,15 +132,15 @@ static size_t unescape(char *plain, const char *next, const char *end) {
     return (size_t)((char *)mempcpy(to, next, (size_t)(end - next)) - plain);
 }
 
-size_t base64_room(const char *text, size_t length) {
-    return (memchr(text, '\\', length) ? length : length / 4 * 3) + 3;
+struct base64 base64_inspect(const char *text, size_t length) {
+    bool has_escapes = memchr(text, '\\', length);
+    return (struct base64){text, length, (has_escapes ? length : length / 4 * 3) + 3, has_escapes};
 }
 
-uint8_t *base64_read(uint8_t *bytes, const char *text, size_t length) {
-    if (memchr(text, '\\', length)) {
-        length = unescape((char *)bytes, text, text + length);
-        text = (const char *)bytes;
-    }
+uint8_t *base64_read(uint8_t *bytes, struct base64 sent) {
+    const char *text = sent.has_escapes ? (const char *)bytes : sent.text;
+    size_t length = sent.has_escapes ? unescape((char *)bytes, sent.text, sent.text + sent.length)
+                                     : sent.length;
     bool is_uri = length > 5 && strncasecmp(text, "data:", 5) == 0;
     const char *comma = is_uri ? memchr(text, ',', length) : NULL,
                *start = comma ? comma + 1 : text;

@@ -5,11 +5,17 @@
 
 #include "compute/base/common.h"
 
-// What reading this text needs.
-size_t base64_room(const char *text, size_t length);
+struct base64 {
+    const char *text;
+    size_t length;
+    size_t room; // What reading it needs.
+    bool has_escapes;
+};
+
+struct base64 base64_inspect(const char *text, size_t length);
 
 // Takes either alphabet, with or without padding, white space, JSON's escapes and the head of a
 // data: URI. Returns the end of the bytes, or NULL if the text is something else.
-uint8_t *base64_read(uint8_t *bytes, const char *text, size_t length);
+uint8_t *base64_read(uint8_t *bytes, struct base64 sent);
 
 #endif

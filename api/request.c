@@ -158,10 +158,10 @@ bool request_add_ids(struct request *request) {
 }
 
 static bool decode_base64(struct part *part, struct pool *pool) {
-    struct slice text = part->bytes;
-    if (!pool_acquire(pool, base64_room(text.data, text.size), &part->decoded_base64, &part->error))
+    struct base64 text = base64_inspect(part->bytes.data, part->bytes.size);
+    if (!pool_acquire(pool, text.room, &part->decoded_base64, &part->error))
         return false;
-    uint8_t *bytes = part->decoded_base64.data, *end = base64_read(bytes, text.data, text.size);
+    uint8_t *bytes = part->decoded_base64.data, *end = base64_read(bytes, text);
     if (!end)
         return FAIL(&part->error, ERROR_MALFORMED_REQUEST,
                     "\"%.*s\" is not base64 or a base64 data: URI. Send the file's bytes, as the "

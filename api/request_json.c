@@ -26,7 +26,7 @@ static bool parse_text(struct request *request, const struct outline *outline, c
                     "of numbers.",
                     MAX_JSON_VALUES);
     // cJSON would end a string at a NUL, and what stands before it would pass for the whole.
-    if (memchr(body.data, '\0', body.size) || strstr(text, "\\u0000"))
+    if (memchr(text, '\0', outline->size) || strstr(text, "\\u0000"))
         return FAIL(&request->error, ERROR_MALFORMED_REQUEST,
                     "The body is sent as JSON, but it has a NUL. Send an image file under another "
                     "Content-Type, and JSON in UTF-8.");

@@ -16,8 +16,9 @@ static void check_base64(struct slice sent, const char *plain) {
     const char *comma = strncasecmp(plain, "data:", 5) == 0 ? strchr(plain, ',') : NULL;
     plain = comma ? comma + 1 : plain;
     size_t size = strlen(plain);
-    uint8_t *expected = malloc(size + 1), *bytes = malloc(base64_room(sent.data, sent.size));
-    const uint8_t *end = base64_read(bytes, sent.data, sent.size);
+    struct base64 text = base64_inspect(sent.data, sent.size);
+    uint8_t *expected = malloc(size + 1), *bytes = malloc(text.room);
+    const uint8_t *end = base64_read(bytes, text);
     struct base64_decode_ctx context;
     (strpbrk(plain, "-_") ? base64url_decode_init : base64_decode_init)(&context);
     if (base64_decode_update(&context, &size, expected, size, plain))

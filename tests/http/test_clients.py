@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 import shutil
 import subprocess
 
@@ -155,7 +156,7 @@ def test_base64_dialects(daemon, text):
 
 
 def test_base64_of_any_length_and_spacing(daemon, rng):
-    for width in range(1, 40):
+    for width in [*range(1, 90), 1000]:
         row = rng.bytes(width)
         texts = []
         for encode in (base64.b64encode, base64.urlsafe_b64encode) * 4:
@@ -168,6 +169,15 @@ def test_base64_of_any_length_and_spacing(daemon, rng):
             body = body.replace("+", "\\u002B").replace("=", "\\u003d").replace("/", "\\/")
         results = daemon.post("profile", body, "application/json").results
         assert [result["profile"] for result in results] == [[{"values": list(row)}]] * 8
+
+
+def test_any_other_character_in_long_base64_is_refused(daemon):
+    strangers = [chr(code) for code in range(1, 256) if not re.match(r"[\w\s+/-]", chr(code), re.A)]
+    texts = ["A" * (place % 64) + one + "A" * 200 for place, one in enumerate(strangers)]
+    body = json.dumps({"image": ["A" * 200, *texts], "width": 150, "height": 1}, ensure_ascii=False)
+    good, *others = daemon.post("minmax", body.encode(), "application/json").results
+    assert good["minmax"][0]["max"] == 0
+    assert [one["error"]["code"] for one in others] == ["malformed_request"] * len(texts)
 
 
 def test_json_strings_with_and_without_escapes_keep_their_roles_and_order(daemon):
