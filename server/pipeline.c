@@ -185,7 +185,13 @@ static void put_in_store(void *context, size_t unused) {
     settle(passage, part_of(passage));
 }
 
-static void pass_on(struct passage *passage, const struct part *part) {
+// Chores that one thread has made. They go to the scheduler together, so that they make one batch.
+struct convoy {
+    struct chore *first, *last;
+    size_t count;
+};
+
+static void pass_on(struct passage *passage, const struct part *part, struct convoy *convoy) {
     struct pipeline *pipeline = passage->pipeline;
     struct call *call = pipeline->call;
     struct chore *chore = &passage->chore;
@@ -203,11 +209,12 @@ static void pass_on(struct passage *passage, const struct part *part) {
                             effort_for(&call->request, &part->image),
                             pipeline->held_bytes + passage->bytes,
                             .deliver = write_entry};
-    scheduler_submit(call->service->scheduler, chore);
+    *(convoy->count++ ? &convoy->last->next : &convoy->first) = chore;
+    convoy->last = chore;
 }
 
 // Returns the next image for this thread, or NULL.
-static struct passage *decode_passage(struct passage *passage) {
+static struct passage *decode_passage(struct passage *passage, struct convoy *convoy) {
     struct pipeline *pipeline = passage->pipeline;
     struct call *call = pipeline->call;
     struct service *service = call->service;
@@ -227,15 +234,20 @@ static struct passage *decode_passage(struct passage *passage) {
     struct passage *own = taken && is_light(taken) ? taken : NULL;
     launch(own ? own->next : taken);
     if (is_decoded)
-        pass_on(passage, part);
+        pass_on(passage, part, convoy);
+    if (!own || convoy->count == MAX_BATCH_IMAGES) {
+        scheduler_submit(service->scheduler, convoy->first);
+        *convoy = (struct convoy){0};
+    }
     pool_end_work();
     return own;
 }
 
 static void decode_passages(void *context, size_t unused) {
     (void)unused;
+    struct convoy convoy = {0};
     for (struct passage *passage = context; passage;)
-        passage = decode_passage(passage);
+        passage = decode_passage(passage, &convoy);
 }
 
 struct sides {
@@ -286,11 +298,11 @@ void pipeline_start(struct call *call) {
     // reply.
     if (most_result_bytes(request) > service->settings->memory / 16)
         pipeline->decoder_limit = 0;
-    if (count > 1) {
-        launch(take_next(pipeline));
-        return;
+    struct passage *taken = take_next(pipeline);
+    if (count == 1 || is_light(taken)) {
+        launch(taken->next);
+        decode_passages(taken, 0);
+    } else {
+        launch(taken);
     }
-    pipeline->launched = pipeline->decoding = 1;
-    passages->pipeline = pipeline;
-    decode_passage(passages);
 }

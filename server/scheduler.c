@@ -81,27 +81,44 @@ static void unlock_and_wake(struct scheduler *scheduler, struct queue *queue) {
         pthread_cond_signal(&chosen->woken);
 }
 
-void scheduler_submit(struct scheduler *scheduler, struct chore *chore) {
-    struct flow *flow = chore->flow;
-    bool is_long = flow->is_background || chore->effort * (double)flow->chore_count >
-                                              scheduler->devices.list[0]->brief_effort;
-    struct queue *queue = &scheduler->queues[is_long];
-    struct strand *strand = is_long ? &flow->strand : &scheduler->brief_chores;
-    chore->queued_at = clock_seconds();
-    chore->next = NULL;
+static enum pace pace_of(const struct scheduler *scheduler, const struct chore *chore) {
+    const struct flow *flow = chore->flow;
+    double effort = chore->effort * (double)flow->chore_count;
+    return flow->is_background || effort > scheduler->devices.list[0]->brief_effort ? PACE_LONG
+                                                                                    : PACE_BRIEF;
+}
+
+// Queues the first chores, as far as they have one pace, and returns the others.
+static struct chore *submit_alike(struct scheduler *scheduler, struct chore *first) {
+    struct flow *flow = first->flow;
+    enum pace pace = pace_of(scheduler, first);
+    struct queue *queue = &scheduler->queues[pace];
+    struct strand *strand = pace == PACE_LONG ? &flow->strand : &scheduler->brief_chores;
+    struct chore *last = first, *rest = first;
+    size_t count = 0;
+    double now = clock_seconds();
+    for (; rest && pace_of(scheduler, rest) == pace; rest = rest->next, count++)
+        (last = rest)->queued_at = now;
+    last->next = NULL;
     pthread_mutex_lock(&scheduler->lock);
     if (!flow->has_begun && !flow->waiting_since)
-        flow->waiting_since = chore->queued_at;
-    while (queued_bytes(chore) && queue->bytes > scheduler->queue_bytes && !flow->is_stopped &&
+        flow->waiting_since = now;
+    while (queued_bytes(first) && queue->bytes > scheduler->queue_bytes && !flow->is_stopped &&
            !flow->is_background)
         pthread_cond_wait(&scheduler->room_is_free, &scheduler->lock);
     if (!strand->first)
         TAILQ_INSERT_TAIL(&queue->strands, strand, link);
-    *(strand->first ? &strand->last->next : &strand->first) = chore;
-    strand->last = chore;
-    queue->bytes += queued_bytes(chore);
-    scheduler->counts.queued++;
+    *(strand->first ? &strand->last->next : &strand->first) = first;
+    strand->last = last;
+    queue->bytes += queued_bytes(first);
+    scheduler->counts.queued += count;
     unlock_and_wake(scheduler, queue);
+    return rest;
+}
+
+void scheduler_submit(struct scheduler *scheduler, struct chore *chores) {
+    while (chores)
+        chores = submit_alike(scheduler, chores);
 }
 
 size_t scheduler_window(const struct scheduler *scheduler) {

@@ -61,9 +61,10 @@ struct scheduler *scheduler_start(const struct devices *devices, struct resident
 // Finishes what is queued first.
 void scheduler_stop(struct scheduler *scheduler);
 
+// Takes a list of chores of one flow, linked by `next`.
 // The only image of a request waits here while the queue is full of pixels, which keeps decoding
 // from running far ahead of the backend. An image with no storage of its own never waits.
-void scheduler_submit(struct scheduler *scheduler, struct chore *chore);
+void scheduler_submit(struct scheduler *scheduler, struct chore *chores);
 
 // The decoded pixels that a request of several images should have queued at most.
 size_t scheduler_window(const struct scheduler *scheduler);
