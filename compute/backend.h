@@ -15,12 +15,13 @@
 #include "compute/rules/peaks.h"
 #include "compute/rules/sums.h"
 
-// One channel, row after row with no gaps, in the backend's memory.
+// One channel, row after row, in the backend's memory. Indexes into it, and its mask, know no gaps.
 struct plane {
     const void *samples;
-    const uint8_t *mask; // 255 for each sample that counts and 0 for the rest; NULL if all count.
+    const uint8_t *mask; // 0 for each sample that does not count; NULL if all do.
     uint32_t width, height;
     enum sample_type type;
+    uint32_t gap; // Samples between one row and the next. See `narrowest_with_gaps`.
 };
 
 SHARED uint32_t plane_size(const struct plane *plane) {
@@ -60,7 +61,7 @@ struct lines_task {
 
 struct changes_task {
     struct plane plane;
-    const void *reference; // Samples of the same type and size.
+    struct plane reference; // Of the same type and size, with no mask.
     double tolerance;
     double scale; // As in a moments_task.
     struct changes result;
@@ -133,7 +134,9 @@ struct lane {
     struct error error;
     struct arena host;      // For tables and results; anyone who holds the lane may allocate here.
     size_t plane_alignment; // Uploaded samples that are not aligned to this are no plane.
-    struct watch *watch;    // Or NULL.
+    // The reductions take planes with gaps from this width on. With 0 they take none.
+    uint32_t narrowest_with_gaps;
+    struct watch *watch;         // Or NULL.
     struct residents *residents; // Or NULL.
 };
 

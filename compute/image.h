@@ -34,6 +34,10 @@ struct image {
     uint64_t serial;
 };
 
+struct size {
+    uint32_t width, height;
+};
+
 struct rectangle {
     uint32_t x, y, width, height;
 };

@@ -110,13 +110,17 @@ static bool find_sources(struct batch *batch, const struct image *image, struct 
     return true;
 }
 
-// Whether the source is a plane as it stands, as a grey image usually is.
-static bool needs_no_copy(const struct batch *batch, const struct extract_task *task) {
-    ptrdiff_t size = sample_traits[task->type].size;
-    return !task->luma && task->inside.width == task->width &&
-           task->inside.height == task->height && task->x_step == size &&
-           task->y_step == size * task->width &&
-           (uintptr_t)task->sources[0] % batch->lane->plane_alignment == 0;
+// Whether the source is a plane as it stands, as a grey image usually is. Sets the plane's gap.
+static bool needs_no_copy(const struct lane *lane, const struct extract_task *task,
+                          bool may_have_gaps, struct plane *plane) {
+    ptrdiff_t size = sample_traits[task->type].size, gap = task->y_step / size - task->width;
+    bool takes_gap = may_have_gaps && lane->narrowest_with_gaps &&
+                     task->width >= lane->narrowest_with_gaps && gap > 0 && gap <= UINT32_MAX;
+    bool is_plane = !task->luma && task->inside.width == task->width &&
+                    task->inside.height == task->height && task->x_step == size &&
+                    (!gap || takes_gap) && (uintptr_t)task->sources[0] % lane->plane_alignment == 0;
+    plane->gap = is_plane ? (uint32_t)gap : 0;
+    return is_plane;
 }
 
 static void *find_plane(const struct batch *batch, const struct extract_task *task) {
@@ -133,8 +137,9 @@ static void *find_plane(const struct batch *batch, const struct extract_task *ta
     return NULL;
 }
 
-bool planes_extract(struct batch *batch, const struct image *image, struct rectangle region,
-                    int channel, struct padding padding, struct plane *plane) {
+static bool make_plane(struct batch *batch, const struct image *image, struct rectangle region,
+                       int channel, struct padding padding, bool may_have_gaps,
+                       struct plane *plane) {
     struct lane *lane = batch->lane;
     struct extract_task task = {
         .type = image->type,
@@ -144,8 +149,9 @@ bool planes_extract(struct batch *batch, const struct image *image, struct recta
     };
     if (!find_sources(batch, image, region, channel, &task))
         return false;
-    *plane = (struct plane){task.sources[0], NULL, task.width, task.height, task.type};
-    if (needs_no_copy(batch, &task) || (plane->samples = find_plane(batch, &task)))
+    *plane = (struct plane){task.sources[0], NULL, task.width, task.height, .type = task.type};
+    if (needs_no_copy(lane, &task, may_have_gaps, plane) ||
+        (plane->samples = find_plane(batch, &task)))
         return true;
 
     size_t bytes = (size_t)plane_size(plane) * sample_traits[task.type].size;
@@ -154,6 +160,11 @@ bool planes_extract(struct batch *batch, const struct image *image, struct recta
     if (entry)
         *entry = task;
     return entry && task.samples;
+}
+
+bool planes_extract(struct batch *batch, const struct image *image, struct rectangle region,
+                    int channel, struct padding padding, struct plane *plane) {
+    return make_plane(batch, image, region, channel, padding, false, plane);
 }
 
 bool planes_check_luma(const struct image *image, const char *role, struct error *error) {
@@ -165,11 +176,6 @@ bool planes_check_luma(const struct image *image, const char *role, struct error
                 role, image_colors(image));
 }
 
-static bool extract_selected(struct batch *batch, const struct item *item,
-                             const struct image *image, int channel, struct plane *plane) {
-    return planes_extract(batch, image, item->region, channel, (struct padding){0}, plane);
-}
-
 static void add_exclusion(struct exclude_task *task, const struct plane *plane, double value) {
     task->exclusions[task->exclusion_count++] =
         (struct exclusion){plane->samples, plane->type, value};
@@ -179,25 +185,24 @@ static void add_exclusion(struct exclude_task *task, const struct plane *plane, 
 static bool exclude_zeros(struct batch *batch, const struct item *item, const struct image *image,
                           uint32_t channel, struct exclude_task *task) {
     struct plane plane;
-    if (!extract_selected(batch, item, image, (int)channel, &plane))
+    if (!planes_extract(batch, image, item->region, (int)channel, (struct padding){0}, &plane))
         return false;
     add_exclusion(task, &plane, 0);
     return true;
 }
 
 // A value that no finite sample can equal needs no mask.
-static void exclude_nodata(const struct selection *selection, const struct image *image,
-                           const struct plane *plane, struct exclude_task *task) {
+static bool find_nodata(const struct selection *selection, const struct image *image,
+                        double *value) {
     bool given = selection->nodata_source == NODATA_GIVEN;
     if (!given && (selection->nodata_source == NODATA_NONE || !image->has_nodata))
-        return;
-    double value = given ? selection->nodata : image->nodata;
+        return false;
+    *value = given ? selection->nodata : image->nodata;
     const struct sample_traits *traits = &sample_traits[image->type];
     if (image->type == SAMPLE_F32)
-        value = (float)value;
-    if (value >= traits->lowest && value <= traits->highest &&
-        (traits->is_real || value == floor(value)))
-        add_exclusion(task, plane, value);
+        *value = (float)*value;
+    return *value >= traits->lowest && *value <= traits->highest &&
+           (traits->is_real || *value == floor(*value));
 }
 
 static bool exclude_alike(const struct exclude_task *a, const struct exclude_task *b) {
@@ -212,6 +217,10 @@ static bool exclude_alike(const struct exclude_task *a, const struct exclude_tas
 
 static const uint8_t *make_mask(struct batch *batch, struct exclude_task task) {
     struct lane *lane = batch->lane;
+    // Bytes whose zeros are left out are a mask as they stand.
+    const struct exclusion *first = task.exclusions;
+    if (task.exclusion_count == 1 && sample_traits[first->type].size == 1 && first->value == 0)
+        return first->samples;
     const struct exclude_task *made = batch->exclusions.items;
     size_t count = batch->exclusions.count;
     for (size_t age = 1; age <= LESSER(count, RECENT_MASKS); age++) {
@@ -272,9 +281,14 @@ static bool select_channels(struct batch *batch, struct item *item,
                          : index < images[side]->channels ? (int)index
                                                           : CHANNEL_OPAQUE;
             struct plane *plane = side ? &channel->reference : &channel->plane;
-            if (!extract_selected(batch, item, images[side], source, plane))
+            double nodata;
+            // Masks are made from planes with no gaps.
+            bool has_nodata = find_nodata(selection, images[side], &nodata);
+            if (!make_plane(batch, images[side], item->region, source, (struct padding){0},
+                            !has_nodata, plane))
                 return false;
-            exclude_nodata(selection, images[side], plane, &samples);
+            if (has_nodata)
+                add_exclusion(&samples, plane, nodata);
         }
         if (samples.exclusion_count)
             channel->plane.mask = make_mask(batch, samples);

@@ -13,6 +13,7 @@ struct padding {
     uint32_t left, top, right, bottom;
 };
 
+// The plane has no gaps.
 bool planes_extract(struct batch *batch, const struct image *image, struct rectangle region,
                     int channel, struct padding padding, struct plane *plane);
 

@@ -141,7 +141,7 @@ bool cuda_changes(lane *base, changes_task *tasks, size_t count) {
         const changes_task &task = tasks[index];
         tiles.add(lane, task.plane, index,
                   sample_traits[task.plane.type].is_real ? REAL_TILE_BYTES : tile_bytes);
-        jobs.add(lane, {task.reference, task.tolerance, task.scale, task.plane.width});
+        jobs.add(lane, {task.reference.samples, task.tolerance, task.scale, task.plane.width});
     }
     return reduce_tiles(lane, tiles, jobs, tasks, count,
                         [](auto zero) { return sum_changes<decltype(zero)>; });

@@ -298,7 +298,7 @@ struct Vector {
         }
 #pragma unroll
         for (int word = 0; word < (SIZE + 3) / 4; word++)
-            bits |= bits_of_flags(flags[word]) << 4 * word;
+            bits |= bits_of_flags(~equal_flags(flags[word], 0)) << 4 * word;
         selected &= bits;
     }
 

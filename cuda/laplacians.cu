@@ -165,8 +165,8 @@ __device__ uint64_t find_surrounded(const uint8_t *mask, uint32_t index, uint32_
     for (uint32_t row = 0; row < LOADS; row++) {
         const uint8_t *center = mask + (index + min(row, rows) * width);
         uint32_t own = flags[row + 1].selected;
-        uint32_t beside = (own << 1 | (__ldg(center - 1) & 1)) &
-                          (own >> 1 | (__ldg(center + SIZE) & 1) << (SIZE - 1));
+        uint32_t beside = (own << 1 | (__ldg(center - 1) != 0)) &
+                          (own >> 1 | (__ldg(center + SIZE) != 0) << (SIZE - 1));
         selected |= (uint64_t)(own & beside & flags[row].selected & flags[row + 2].selected)
                     << 16 * row;
     }

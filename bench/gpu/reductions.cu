@@ -89,15 +89,16 @@ const Work SHARPNESS = {"sharpness", [](Bench &bench, const Planes &planes) {
                             });
                         }};
 
-const Work COMPARE = {
-    "compare",
-    [](Bench &bench, const Planes &planes) {
-        call(bench, bench.lane->call->changes, planes, [&](plane source) {
-            return changes_task{
-                source, bench.next(plane_size(&source) * sample_traits[source.type].size), 0, 1};
-        });
-    },
-    0, 2};
+const Work COMPARE = {"compare",
+                      [](Bench &bench, const Planes &planes) {
+                          call(bench, bench.lane->call->changes, planes, [&](plane source) {
+                              plane reference = {
+                                  bench.next(plane_size(&source) * sample_traits[source.type].size),
+                                  nullptr, source.width, source.height, source.type};
+                              return changes_task{source, reference, 0, 1};
+                          });
+                      },
+                      0, 2};
 
 void print_row(Bench &bench, const Work &work, const Batch &batch, sample_type type,
                Peer npp = nullptr, Peer cub = nullptr,

@@ -71,6 +71,7 @@ static struct lane *open_lane(struct backend *backend, struct error *error) {
         .lane.call = &cpu->functions,
         .lane.host = {backend->host_pool, &lane->lane.error, .block_bytes = ARENA_BLOCK_BYTES},
         .lane.plane_alignment = 1,
+        .lane.narrowest_with_gaps = NARROWEST_WITH_GAPS,
         .kernels = cpu->kernels,
         .helpers = cpu->helpers,
         .threads = cpu->threads,

@@ -27,10 +27,10 @@ static void extract_piece(const struct cpu_kernels *kernels, struct piece *piece
 
 static bool add_bundle(struct lane *lane, struct list *pieces, struct bundle *bundle) {
     const struct extract_task *task = bundle->tasks;
-    struct extent all = {task->inside.width, task->inside.height};
+    struct size all = {task->inside.width, task->inside.height};
     // Rows that follow each other with no gaps count as one.
     if (!has_gaps(task) && !is_turned(task) && task->y_step == task->x_step * all.width)
-        all = (struct extent){all.width * all.height, 1};
+        all = (struct size){all.width * all.height, 1};
     size_t step = (size_t)labs(is_turned(task) ? task->y_step : task->x_step);
     uint32_t pixels = (uint32_t)GREATER(PIECE_BYTES / GREATER(step, 1), 4096);
     if (is_turned(task))

@@ -23,14 +23,17 @@ enum { MAX_COLUMNS = 2048 };
 // So many squared Laplacians of bytes fit in an int32_t.
 enum { MAX_LAPLACIAN_WIDTH = 2048 };
 
+// Narrower rows are taken several at a time, so they are better copied together first.
+enum { NARROWEST_WITH_GAPS = MAX_LAPLACIAN_WIDTH / 4 + 1 };
+
+static inline size_t plane_pitch(const struct plane *plane) {
+    return (size_t)plane->width + plane->gap;
+}
+
 // Consecutive samples of a plane.
 struct span {
     const struct plane *plane;
     uint32_t start, count;
-};
-
-struct extent {
-    uint32_t width, height;
 };
 
 struct span_extremes {

@@ -26,7 +26,7 @@ static void scan_lines(const struct cpu_kernels *kernels, struct piece *piece) {
     struct lines_task folded = *task;
     folded.plane = (struct plane){sample_at(task->plane.samples, task->plane.type, start),
                                   task->plane.mask ? task->plane.mask + start : NULL,
-                                  part.width * fold, rows, task->plane.type};
+                                  part.width * fold, rows, .type = task->plane.type};
     struct line lines[FOLDED_WIDTH];
     typed->lines(&folded, (struct rectangle){0, 0, folded.plane.width, rows}, lines);
     for (size_t index = 0; index < fold; index++)

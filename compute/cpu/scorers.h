@@ -9,7 +9,7 @@
 struct search_plan {
     const struct scene *scene;
     const struct pattern *pattern;
-    struct extent positions; // Of the largest rectangle that is to be cut into tiles.
+    struct size positions; // Of the largest rectangle that is to be cut into tiles.
     const struct typed_kernels *typed;
     const struct scorer *scorer;
     unsigned threads;
@@ -50,8 +50,8 @@ struct screen_plan {
     const struct search_task *const *tasks;
     size_t count;
     const struct typed_kernels *typed;
-    unsigned threads;                  // That have nothing else to do.
-    struct extent positions, template; // The largest of each.
+    unsigned threads;                // That have nothing else to do.
+    struct size positions, template; // The largest of each.
 
     uint32_t fft_width, fft_height;
     uint32_t tile_width, tile_height;

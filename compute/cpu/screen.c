@@ -32,8 +32,8 @@ struct group {
 // How many positions of an area take as long to score as one spot, with its neighbours for peaks.
 static size_t spot_cost(const struct harvest *harvest) {
     const struct pattern *pattern = harvest->search->pattern;
-    size_t samples = (size_t)pattern->width * pattern->height;
-    return 50 + samples * (pattern->type <= SAMPLE_S8 ? 1 : 3) / (harvest->task ? 20 : 60);
+    return 50 +
+           pattern_size(pattern) * (pattern->type <= SAMPLE_S8 ? 1 : 3) / (harvest->task ? 20 : 60);
 }
 
 // Only exact sums score the same by every route, and the screener's must fit a double.
@@ -77,7 +77,7 @@ static void plan_family(const struct group *group, struct family *family, size_t
     struct screen_plan *plan = &family->plan;
     plan->tasks = family->tasks;
     plan->count = count;
-    plan->positions = plan->template = (struct extent){0};
+    plan->positions = plan->template = (struct size){0};
     for (size_t index = 0; index < count; index++) {
         const struct search_task *task = family->searches[index].harvest.search;
         family->tasks[index] = task;

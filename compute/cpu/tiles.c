@@ -45,7 +45,8 @@ static struct hit best_of(const struct typed_kernels *doubles, const struct scor
     struct hit best = no_hit(distance);
     uint32_t rows = tile->pitch == own.width ? own.height : 1; // Those with no gaps between them.
     for (uint32_t y = own.y; y < own.y + own.height; y += rows) {
-        struct plane run = {tile_score(tile, own.x, y), NULL, own.width * rows, 1, SAMPLE_F64};
+        struct plane run = {tile_score(tile, own.x, y), NULL, own.width * rows, 1,
+                            .type = SAMPLE_F64};
         struct sample_range range = {INFINITY, -INFINITY};
         doubles->widen_range(run.samples, run.width, &range);
         struct hit hit = {distance ? range.min : range.max, 0, y};
@@ -105,7 +106,7 @@ static void lay_column_down(struct scoring *scoring) {
     scoring->row.height = scoring->row_pattern.height = 1;
     plan->scene = &scoring->row;
     plan->pattern = &scoring->row_pattern;
-    plan->positions = (struct extent){plan->positions.height, 1};
+    plan->positions = (struct size){plan->positions.height, 1};
 }
 
 static bool add_tiles(struct lane *lane, struct group *group, struct scoring *scoring,
@@ -114,7 +115,7 @@ static bool add_tiles(struct lane *lane, struct group *group, struct scoring *sc
     struct search_plan *plan = &scoring->plan;
     struct lead *first = leads->items, *end = first + leads->count;
     uint32_t rim = scoring->harvest->task ? 2 : 0;
-    struct extent largest = {0};
+    struct size largest = {0};
     for (const struct lead *lead = first; lead < end; lead++) {
         largest.width = GREATER(largest.width, lead->part.width);
         largest.height = GREATER(largest.height, lead->part.height);
@@ -132,9 +133,8 @@ static bool add_tiles(struct lane *lane, struct group *group, struct scoring *sc
     if (scoring->is_column)
         lay_column_down(scoring);
     plan->scorer->plan(plan);
-    struct extent tile_size = scoring->is_column
-                                  ? (struct extent){1, plan->tile_width}
-                                  : (struct extent){plan->tile_width, plan->tile_height};
+    struct size tile_size = scoring->is_column ? (struct size){1, plan->tile_width}
+                                               : (struct size){plan->tile_width, plan->tile_height};
     for (struct lead *lead = first; lead < end; lead++) {
         size_t index = group->tiles.count;
         if (!pieces_add(lane, &group->tiles, scoring, lead->part.width, lead->part.height,

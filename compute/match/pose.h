@@ -6,10 +6,6 @@
 
 #include "compute/backend.h"
 
-struct size {
-    uint32_t width, height;
-};
-
 struct point {
     double x, y;
 };

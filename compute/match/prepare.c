@@ -28,7 +28,7 @@ SHARED void sum_bytes(const uint8_t *bytes, const uint8_t *mask, size_t size,
 static void sum_samples(const struct pattern *pattern, size_t start,
                         struct pattern_channel *channel) {
     enum sample_type type = pattern->type;
-    size_t size = (size_t)pattern->width * pattern->height;
+    size_t size = pattern_size(pattern);
     double first = sample_read(type, pattern->samples, (ptrdiff_t)(start + pattern->first));
     struct pattern_channel sums = {
         .sums.pivot = sums_are_exact(type) ? 0 : first, .min = first, .max = first};
@@ -51,7 +51,7 @@ static void sum_samples(const struct pattern *pattern, size_t start,
 
 static void sum_channel(const struct pattern *pattern, uint32_t index,
                         struct pattern_channel *channel) {
-    size_t size = (size_t)pattern->width * pattern->height, start = size * index;
+    size_t size = pattern_size(pattern), start = size * index;
     if (pattern->type != SAMPLE_U8)
         sum_samples(pattern, start, channel);
     else if (pattern->mask)
@@ -106,7 +106,7 @@ static bool check_scorable(const struct pattern *pattern, struct error *error) {
 
 bool pattern_prepare(struct arena *arena, struct method method, struct pattern *pattern,
                      struct error *error) {
-    uint32_t size = pattern->width * pattern->height;
+    uint32_t size = (uint32_t)pattern_size(pattern);
     pattern->method = method;
     pattern->count = size;
     if (pattern->mask) {

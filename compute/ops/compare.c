@@ -55,8 +55,8 @@ static bool run(struct lane *lane, struct task *tasks, size_t count) {
             struct changes_task *pass = LIST_PUSH(&passes, &lane->host, struct changes_task);
             if (!pass)
                 return false;
-            *pass = (struct changes_task){pair->plane, pair->reference.samples, options->tolerance,
-                                          .scale = 1};
+            *pass =
+                (struct changes_task){pair->plane, pair->reference, options->tolerance, .scale = 1};
         }
     }
     struct changes_task *pass = passes.items;

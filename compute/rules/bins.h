@@ -38,7 +38,12 @@ struct bin_rule {
     uint32_t table_bytes;
 };
 
-// floor((value - low) * bins / (high - low)), for low <= value < high.
+// The bin is the floor of this.
+SHARED double equal_position(double value, double low, double high, double bins) {
+    return (value - low) * bins / (high - low);
+}
+
+// For low <= value < high.
 SHARED_RARELY uint32_t equal_bin_exactly(double value, double low, double high, uint32_t bins,
                                          bool whole) {
     if (whole) {
@@ -46,7 +51,7 @@ SHARED_RARELY uint32_t equal_bin_exactly(double value, double low, double high, 
         return (uint32_t)(scaled / (uint64_t)((int64_t)high - (int64_t)low));
     }
     double shrink = fmax(-low, high) > 0x1p1000 ? 0x1p-20 : 1; // Keeps the product finite.
-    double bin = (value * shrink - low * shrink) * bins / (high * shrink - low * shrink);
+    double bin = equal_position(value * shrink, low * shrink, high * shrink, bins);
     return LESSER((uint32_t)bin, bins - 1);
 }
 
@@ -89,6 +94,20 @@ SHARED uint32_t equal_slot(const struct bin_rule *rule, double value) {
     if (value <= rule->low)
         return value == rule->low;
     return equal_bin_exactly(value, rule->low, rule->high, rule->bins, rule->whole) + 1;
+}
+
+// Whether nothing in equal_position can overflow, or for integers be rounded away.
+SHARED bool has_plain_slots(const struct bin_rule *rule) {
+    double span = rule->high - rule->low, reach = fmax(-rule->low, rule->high);
+    return rule->kind == BINS_EQUAL && reach < 0x1p1000 &&
+           (!rule->whole || (span * rule->bins < 0x1p52 && reach < 0x1p52));
+}
+
+// Then this equals equal_slot. It has no branch, for processors that divide a vector at a time.
+SHARED uint32_t plain_slot(const struct bin_rule *rule, double value) {
+    double bins = rule->bins, bin = equal_position(value, rule->low, rule->high, bins);
+    double slot = value < rule->low ? -1 : value < rule->high ? LESSER(bin, bins - 1) : bins;
+    return (uint32_t)(int32_t)(value == rule->high ? rule->top_slot - 1.0 : slot) + 1;
 }
 
 SHARED uint32_t narrow_slot(const struct bin_rule *rule, int32_t value) {

@@ -243,6 +243,22 @@ static void tall_planes(void) {
     trials_run(&trial, 1);
 }
 
+// The CPU reads a wide rectangle where it lies, with the gaps between its rows.
+static void wide_rectangles(void) {
+    struct trial trial = {0};
+    uint32_t width = random_between(500, one_in(4) ? 70000 : 2500), spare = random_size(600);
+    uint32_t height = random_size(GREATER(400000 / width, 4));
+    struct image *image = plain_image(round_choice(SAMPLE_TYPE_COUNT), width + spare, height, 1);
+    begin_with(&trial, image);
+    struct rectangle roi = {random_below(spare + 1), 0, width, height};
+    trial.query.selection.roi = roi;
+    describe(&trial, ", but roi=%u,0,%u,%u", roi.x, roi.width, roi.height);
+    for (size_t index = 0; index < COUNT_OF(step_makers); index++)
+        step_makers[index](&trial);
+    expect_true_reductions(&trial);
+    trials_run(&trial, 1);
+}
+
 static void mixed_batches(void) {
     bool crowded = one_in(10);
     uint32_t count = random_between(2, crowded ? 300 : 12);
@@ -275,6 +291,7 @@ const struct test reduction_tests[] = {
     {"compare", compare, 400},
     {"mixed_batches", mixed_batches, 30},
     {"tall_planes", tall_planes, 32},
+    {"wide_rectangles", wide_rectangles, 96},
     {"large_planes", large_planes, 8},
     {0},
 };

@@ -71,7 +71,7 @@ static double dots_cost(const struct search_plan *plan) {
 }
 
 static void choose_route(struct search_plan *plan) {
-    struct extent positions = plan->positions;
+    struct size positions = plan->positions;
     uint32_t width = plan->section_width, height = plan->section_height;
     double lowest = (double)positions.width * positions.height * 0.6 * (width + 1) * height;
     if (positions.width < DIRECT_OUTPUTS)

@@ -60,7 +60,7 @@ static double cost_of(const struct screen_plan *plan, size_t width, size_t heigh
 }
 
 static void plan_screen(struct screen_plan *plan) {
-    struct extent positions = plan->positions, template = plan->template;
+    struct size positions = plan->positions, template = plan->template;
     double lowest = INFINITY;
     for (uint32_t width = FFT_SMALLEST; width <= FFT_LARGEST; width = fft_next_side(width)) {
         for (uint32_t height = FFT_SMALLEST; height <= FFT_LARGEST;

@@ -1,62 +1,57 @@
 #include "compute/cpu/typed/vectors.h"
 
+SHARED uint8_t weight_at(struct run run, size_t index) {
+    return !run.mask || run.mask[index];
+}
+
 // Neighbouring samples go to different tables, so that equal ones do not wait for each other. The
 // tables are padded, or one value's counters would share a set of the cache.
-SHARED void count_bytes(const uint8_t *bytes, const uint8_t *mask, size_t count, uint32_t *counts) {
+SHARED void count_bytes(struct span span, bool is_masked, uint32_t *counts) {
     enum { TABLES = 8, FEWEST = 2048 };
-    size_t whole = count < FEWEST ? 0 : count - count % TABLES;
-    for (size_t index = whole; index < count; index++)
-        counts[bytes[index]] += mask ? mask[index] & 1 : 1;
-    if (!whole)
-        return;
-    uint32_t tables[TABLES][256 + 16] = {0};
-    for (size_t start = 0; start < whole; start += TABLES) {
-        for (size_t table = 0; table < TABLES; table++)
-            tables[table][bytes[start + table]] += mask ? mask[start + table] & 1 : 1;
+    uint32_t tables[TABLES][256 + 16];
+    bool is_long = span.count >= FEWEST;
+    if (is_long)
+        memset(tables, 0, sizeof tables);
+    struct run block;
+    for (size_t first = 0; first < span.count; first += block.count) {
+        block = block_of(span, first, is_masked);
+        const uint8_t *bytes = (const uint8_t *)block.samples;
+        size_t whole = is_long ? block.count - block.count % TABLES : 0;
+        for (size_t start = 0; start < whole; start += TABLES) {
+            for (size_t table = 0; table < TABLES; table++)
+                tables[table][bytes[start + table]] += weight_at(block, start + table);
+        }
+        for (size_t index = whole; index < block.count; index++)
+            counts[bytes[index]] += weight_at(block, index);
     }
-    for (size_t table = 0; table < TABLES; table++) {
+    for (size_t table = 0; is_long && table < TABLES; table++) {
         for (size_t slot = 0; slot < 256; slot++)
             counts[slot] += tables[table][slot];
     }
 }
 
-// Wider samples get their slots a group at a time, which vectorises, and are counted after.
-enum { GROUP = 512 };
-
 // Samples are compared with up to this many of a selection's prefixes at once.
 enum { MOST_PREFIXES = 12 };
 
-// Whether equal_slot comes to its formula in doubles, with nothing to overflow or be rounded away.
-static bool is_plain(const struct bin_rule *rule) {
-    double span = rule->high - rule->low;
-    return rule->kind == BINS_EQUAL && fmax(-rule->low, rule->high) < 0x1p1000 &&
-           (!rule->whole || (span * rule->bins < 0x1p52 && fmax(-rule->low, rule->high) < 0x1p52));
-}
-
-SHARED uint32_t plain_slot(const struct bin_rule *rule, double value) {
-    double bins = rule->bins, bin = (value - rule->low) * bins / (rule->high - rule->low);
-    double slot = value < rule->low ? -1 : value < rule->high ? LESSER(bin, bins - 1) : bins;
-    return (uint32_t)(int32_t)(value == rule->high ? rule->top_slot - 1.0 : slot) + 1;
-}
-
-// For any sample, though the slot of one that does not count means nothing.
-static void find_slots(struct run group, struct bin_rule rule, uint32_t *restrict slots) {
-    const sample *samples = group.samples;
+// Wider samples get their slots a block at a time, which vectorises, and are counted after. That is
+// for any sample, though the slot of one that does not count means nothing.
+static void find_slots(struct run block, struct bin_rule rule, uint32_t *restrict slots) {
+    const sample *samples = block.samples;
     if (sizeof(sample) == 2 && rule.kind == BINS_NARROW) {
-        for (size_t index = 0; index < group.count; index++)
+        for (size_t index = 0; index < block.count; index++)
             slots[index] = narrow_slot(&rule, (int32_t)samples[index]);
-    } else if (sizeof(sample) > 2 && is_plain(&rule)) {
-        for (size_t index = 0; index < group.count; index++)
+    } else if (sizeof(sample) > 2 && has_plain_slots(&rule)) {
+        for (size_t index = 0; index < block.count; index++)
             slots[index] = plain_slot(&rule, samples[index]);
     } else {
-        for (size_t index = 0; index < group.count; index++)
+        for (size_t index = 0; index < block.count; index++)
             slots[index] = bin_slot(&rule, rule.kind, SAMPLE_TYPE,
                                     is_finite(samples[index]) ? samples[index] : 0);
     }
 }
 
 // digits_slot for a vector. Late in a selection, most vectors have none of the prefixes.
-static void count_digits(struct run run, struct bin_rule rule, uint32_t *counts) {
+static void count_digits(struct span span, struct bin_rule rule, uint32_t *counts) {
     const uint64_t *prefixes = rule.table;
     bits_vector zero = {0}, sign = zero + (bits)KEY_MIN;
     bits digit_mask = (bits)((1U << rule.digit_bits) - 1);
@@ -67,10 +62,12 @@ static void count_digits(struct run run, struct bin_rule rule, uint32_t *counts)
         sought[index] = zero + (bits)prefixes[index];
         starts[index] = zero + (bits)(index << rule.digit_bits);
     }
-    for (size_t first = 0; first < run.count; first += BLOCK) {
+    struct run block;
+    for (size_t first = 0; first < span.count; first += block.count) {
         bits_vector tallies = zero;
-        for (size_t start = first; start < LESSER(first + BLOCK, run.count); start += LANES) {
-            struct lanes lanes = load_any_lanes(run, start);
+        block = block_of(span, first, span.plane->mask);
+        for (size_t start = 0; start < block.count; start += LANES) {
+            struct lanes lanes = load_any_lanes(block, start);
             bits_vector raw = (bits_vector)lanes.values;
             bits_vector flip = IS_REAL ? (bits_vector)((raw & sign) == sign) : zero;
             bits_vector digits = (((raw ^ flip) - flip) ^ (sign & ~flip)) >> rule.shift;
@@ -106,25 +103,26 @@ SHARED void count_slots(const uint32_t *slots, const uint8_t *weights, size_t co
         tables[0][slots[index]] += weights ? weights[index] : 1;
 }
 
-static void count_by_rule(struct run run, const struct bin_rule *rule, uint32_t *counts) {
+static void count_by_rule(struct span span, const struct bin_rule *rule, uint32_t *counts) {
     enum { SPARE_COUNTERS = 4200 };
-    uint32_t slots[GROUP], spare[SPARE_COUNTERS], *tables[WAYS];
-    size_t spares = LESSER(WAYS - 1, LESSER(SPARE_COUNTERS, run.count / 4) / rule->slots);
+    uint32_t slots[BLOCK], spare[SPARE_COUNTERS], *tables[WAYS];
+    size_t spares = LESSER(WAYS - 1, LESSER(SPARE_COUNTERS, span.count / 4) / rule->slots);
     memset(spare, 0, spares * rule->slots * sizeof *spare);
     for (size_t way = 0; way < WAYS; way++)
         tables[way] = way % (spares + 1) ? spare + (way % (spares + 1) - 1) * rule->slots : counts;
-    for (size_t start = 0; start < run.count; start += GROUP) {
-        struct run group = part_of(run, start, GROUP);
-        uint8_t weights[GROUP], all = 1;
-        for (size_t index = 0; (run.mask || IS_REAL) && index < group.count; index++) {
-            weights[index] = is_finite(group.samples[index]) & (run.mask ? group.mask[index] : 1);
+    struct run block;
+    for (size_t start = 0; start < span.count; start += block.count) {
+        block = block_of(span, start, span.plane->mask);
+        uint8_t weights[BLOCK], all = 1;
+        for (size_t index = 0; (block.mask || IS_REAL) && index < block.count; index++) {
+            weights[index] = is_finite(block.samples[index]) & weight_at(block, index);
             all &= weights[index];
         }
-        find_slots(group, *rule, slots);
+        find_slots(block, *rule, slots);
         if (all)
-            count_slots(slots, NULL, group.count, tables);
+            count_slots(slots, NULL, block.count, tables);
         else
-            count_slots(slots, weights, group.count, tables);
+            count_slots(slots, weights, block.count, tables);
     }
     for (size_t index = 0; index < spares; index++) {
         for (size_t slot = 0; slot < rule->slots; slot++)
@@ -133,10 +131,14 @@ static void count_by_rule(struct run run, const struct bin_rule *rule, uint32_t 
 }
 
 // With many more samples than values, it is the values that are given slots.
-static void count_words(struct run run, const struct bin_rule *rule, uint32_t *counts) {
+static void count_words(struct span span, const struct bin_rule *rule, uint32_t *counts) {
     uint32_t by_value[1 << 16] = {0};
-    for (size_t index = 0; index < run.count; index++)
-        by_value[(uint16_t)run.samples[index]] += run.mask ? run.mask[index] & 1 : 1;
+    struct run block;
+    for (size_t start = 0; start < span.count; start += block.count) {
+        block = block_of(span, start, span.plane->mask);
+        for (size_t index = 0; index < block.count; index++)
+            by_value[(uint16_t)block.samples[index]] += weight_at(block, index);
+    }
     for (size_t word = 0; word < COUNT_OF(by_value); word++) {
         if (by_value[word])
             counts[bin_slot(rule, rule->kind, SAMPLE_TYPE, (sample)word)] += by_value[word];
@@ -144,15 +146,14 @@ static void count_words(struct run run, const struct bin_rule *rule, uint32_t *c
 }
 
 static void bins(struct span span, const struct bin_rule *rule, uint32_t *counts) {
-    struct run run = run_of(span);
-    if (sizeof(sample) == 1 && run.mask)
-        count_bytes((const uint8_t *)run.samples, run.mask, run.count, counts);
+    if (sizeof(sample) == 1 && span.plane->mask)
+        count_bytes(span, true, counts);
     else if (sizeof(sample) == 1)
-        count_bytes((const uint8_t *)run.samples, NULL, run.count, counts);
+        count_bytes(span, false, counts);
     else if (rule->kind == BINS_DIGITS && rule->bins <= MOST_PREFIXES && rule->digit_bits < 16)
-        count_digits(run, *rule, counts);
-    else if (sizeof(sample) == 2 && run.count >= 1 << 17 && rule->kind != BINS_NARROW)
-        count_words(run, rule, counts);
+        count_digits(span, *rule, counts);
+    else if (sizeof(sample) == 2 && span.count >= 1 << 17 && rule->kind != BINS_NARROW)
+        count_words(span, rule, counts);
     else
-        count_by_rule(run, rule, counts);
+        count_by_rule(span, rule, counts);
 }

@@ -46,17 +46,17 @@ SHARED bool is_changed(struct pair pair, struct gaps gaps, size_t lane) {
 }
 
 // The first change from `from` on, or the run's count.
-static size_t first_change(const struct pair *pair, size_t from) {
-    for (; from < pair->run.count; from += LANES) {
-        struct gaps gaps = load_gaps(*pair, from, from + LANES <= pair->run.count);
-        if (!any_changed(*pair, gaps))
+static size_t first_change(struct pair pair, size_t from) {
+    for (; from < pair.run.count; from += LANES) {
+        struct gaps gaps = load_gaps(pair, from, from + LANES <= pair.run.count);
+        if (!any_changed(pair, gaps))
             continue;
         size_t lane = 0;
-        while (lane < LANES - 1 && !is_changed(*pair, gaps, lane))
+        while (lane < LANES - 1 && !is_changed(pair, gaps, lane))
             lane++;
         return from + lane;
     }
-    return pair->run.count;
+    return pair.run.count;
 }
 
 // The last change before `end`. There must be one.
@@ -74,18 +74,22 @@ static size_t last_change(struct pair pair, size_t end) {
     }
 }
 
-static void find_box(const struct pair *pair, struct span span, struct changes *box) {
-    uint32_t width = span.plane->width, at = (uint32_t)first_change(pair, 0);
-    uint32_t last = (uint32_t)last_change(*pair, span.count);
-    box->top = (span.start + at) / width;
-    box->bottom = (span.start + last) / width;
-    box->left = box->right = (span.start + last) % width;
-    while (at < last && (box->left > 0 || box->right < width - 1)) {
-        uint32_t x = (span.start + at) % width;
+// Widens the box to the changes of a pair that begins at index `start` of its plane.
+static void widen_box(struct pair pair, uint32_t start, uint32_t width, struct changes *box) {
+    uint32_t last = (uint32_t)last_change(pair, pair.run.count), x = (start + last) % width;
+    box->bottom = (start + last) / width;
+    box->left = LESSER(box->left, x);
+    box->right = GREATER(box->right, x);
+    for (uint32_t at = 0; box->top > box->bottom || box->left > 0 || box->right < width - 1;) {
+        at = (uint32_t)first_change(pair, at);
+        box->top = LESSER(box->top, (start + at) / width);
+        if (at >= last)
+            return;
+        x = (start + at) % width;
         box->left = LESSER(box->left, x);
         if (x > box->right)
-            box->right = x + (uint32_t)last_change(*pair, LESSER(at + width - x, last + 1)) - at;
-        at = (uint32_t)first_change(pair, at + box->right - x + 1);
+            box->right = x + (uint32_t)last_change(pair, LESSER(at + width - x, last + 1)) - at;
+        at += box->right - x + 1;
     }
 }
 
@@ -119,44 +123,52 @@ SHARED void add_gaps(struct gap_sums *sums, struct pair pair, struct gaps gaps, 
     sums->squares += squares;
 }
 
-SHARED void add_block(struct pair pair, double scale, struct changes *result) {
+SHARED struct changes sum_block(struct pair pair, double scale) {
     struct gap_sums sums = {.largest = all_lanes(BOTTOM)};
     size_t start = 0;
     for (; start + LANES <= pair.run.count; start += LANES)
         add_gaps(&sums, pair, load_gaps(pair, start, true), scale);
     if (start < pair.run.count)
         add_gaps(&sums, pair, load_gaps(pair, start, false), scale);
-    result->count += count_of(pair.run, sums.counts);
-    result->changed += sum_tallies(sums.changed);
+    struct changes result = {.count = count_of(pair.run, sums.counts),
+                             .changed = sum_tallies(sums.changed)};
     if (!IS_REAL) {
-        result->largest = GREATER(result->largest, (double)highest_lane(sums.largest) - BOTTOM);
-        result->integer.sum += sum_of(&sums.powers);
-        result->integer.squares += squares_of(&sums.powers);
-        return;
+        result.largest = (double)highest_lane(sums.largest) - BOTTOM;
+        result.integer.sum = sum_of(&sums.powers);
+        result.integer.squares = squares_of(&sums.powers);
+        return result;
     }
     for (size_t lane = 0; lane < F64_LANES; lane++)
-        result->largest = GREATER(result->largest, sums.real_largest[lane] + 0);
-    result->real.sum += sum_doubles(sums.sums);
-    result->real.squares += sum_doubles(sums.squares);
+        result.largest = GREATER(result.largest, sums.real_largest[lane] + 0);
+    result.real.sum = sum_doubles(sums.sums);
+    result.real.squares = sum_doubles(sums.squares);
+    return result;
+}
+
+SHARED struct changes changes_of(const struct changes_task *task, struct span span,
+                                 bool is_masked) {
+    struct joined joined[2];
+    struct pair block = {.tolerance = task->tolerance,
+                         .whole_tolerance = IS_REAL ? 0 : (bits)fmin(task->tolerance, (bits)-1)};
+    double scale = SAMPLE_TYPE == SAMPLE_F64 ? task->scale : 1;
+    struct changes total = {0}, box = {.left = UINT32_MAX, .top = UINT32_MAX};
+    for (uint32_t start = 0; start < span.count; start += block.run.count) {
+        struct run reference = summed_block_of(
+            (struct span){&task->reference, span.start, span.count}, start, false, &joined[0]);
+        block.run =
+            part_of(summed_block_of(span, start, is_masked, &joined[1]), 0, reference.count);
+        block.reference = reference.samples;
+        struct changes own = sum_block(block, scale);
+        if (own.changed)
+            widen_box(block, span.start + start, span.plane->width, &box);
+        total = changes_merge(total, own, IS_REAL);
+    }
+    if (total.changed)
+        total.left = box.left, total.top = box.top, total.right = box.right,
+        total.bottom = box.bottom;
+    return total;
 }
 
 static struct changes changes(const struct changes_task *task, struct span span) {
-    struct pair pair = {run_of(span), (const sample *)task->reference + span.start, task->tolerance,
-                        IS_REAL ? 0 : (bits)fmin(task->tolerance, (bits)-1)};
-    double scale = SAMPLE_TYPE == SAMPLE_F64 ? task->scale : 1;
-    struct changes result = {0};
-    for (size_t start = 0; start < span.count; start += BLOCK) {
-        struct pair block = pair;
-        block.run = part_of(pair.run, start, BLOCK);
-        block.reference += start;
-        if (block.run.mask) {
-            add_block(block, scale, &result);
-        } else {
-            block.run = unmasked(block.run);
-            add_block(block, scale, &result);
-        }
-    }
-    if (result.changed)
-        find_box(&pair, span, &result);
-    return result;
+    return span.plane->mask ? changes_of(task, span, true) : changes_of(task, span, false);
 }

@@ -86,12 +86,13 @@ SHARED void take_finding(struct extreme *extreme, struct finding finding, struct
     extreme->count += finding.tally ? finding.tally : count_equal(block, finding.value);
 }
 
-SHARED struct span_extremes extremes_of(struct run run) {
+SHARED struct span_extremes extremes_of(struct span span, bool is_masked) {
     struct extreme low = {.value = TOP}, high = {.value = BOTTOM};
-    bool is_plain = !run.mask; // Only these are fast enough to gain from more cases.
+    bool is_plain = !is_masked; // Only these are fast enough to gain from more cases.
     uint32_t count = 0;
-    for (size_t start = 0; start < run.count; start += BLOCK) {
-        struct run block = part_of(run, start, BLOCK);
+    struct run block;
+    for (size_t start = 0; start < span.count; start += block.count) {
+        block = block_of(span, start, is_masked);
         vector lows = all_lanes(low.value), highs = all_lanes(high.value);
         struct scan scan;
         if (!low.patience && !high.patience)
@@ -122,17 +123,19 @@ SHARED struct span_extremes extremes_of(struct run run) {
 }
 
 static struct span_extremes extremes(struct span span) {
-    struct run run = run_of(span);
-    return run.mask ? extremes_of(run) : extremes_of(unmasked(run));
+    return span.plane->mask ? extremes_of(span, true) : extremes_of(span, false);
 }
 
 static void locate(struct span span, double value, uint32_t wanted, uint32_t *indexes) {
-    struct run run = run_of(span);
     vector target = all_lanes((sample)value);
-    for (size_t start = 0; wanted; start += LANES) {
-        struct lanes lanes = load_any_lanes(run, start);
-        uint64_t flags = flag_bits((bits_vector)(lanes.values == target) & lanes.selected);
-        for (; flags && wanted; flags &= flags - 1, wanted--)
-            *indexes++ = (uint32_t)(span.start + start + first_lane(flags));
+    struct run block;
+    for (size_t first = 0; wanted; first += block.count) {
+        block = block_of(span, first, span.plane->mask);
+        for (size_t start = 0; wanted && start < block.count; start += LANES) {
+            struct lanes lanes = load_any_lanes(block, start);
+            uint64_t flags = flag_bits((bits_vector)(lanes.values == target) & lanes.selected);
+            for (; flags && wanted; flags &= flags - 1, wanted--)
+                *indexes++ = (uint32_t)(span.start + first + start + first_lane(flags));
+        }
     }
 }

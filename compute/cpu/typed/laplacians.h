@@ -97,29 +97,29 @@ static void surround(const int8_t *mask, const int8_t *inside, ptrdiff_t pitch, 
                      int8_t *restrict keeps) {
 #pragma omp simd
     for (ptrdiff_t x = 0; x < count; x++)
-        keeps[x] = (int8_t)(inside[x] & mask[x] & mask[x - 1] & mask[x + 1] & mask[x - pitch] &
-                            mask[x + pitch]);
+        keeps[x] = (int8_t)(inside[x] & -((mask[x] != 0) & (mask[x - 1] != 0) & (mask[x + 1] != 0) &
+                                          (mask[x - pitch] != 0) & (mask[x + pitch] != 0)));
 }
 
 // Narrow rows are taken many at a time, as one long row in which their ends do not count.
 static struct moments laplacians(const struct moments_task *task, struct rectangle part) {
     const struct plane *plane = &task->plane;
-    ptrdiff_t pitch = plane->width;
-    size_t rows = 4 * pitch <= MAX_LAPLACIAN_WIDTH ? MAX_LAPLACIAN_WIDTH / pitch : 1;
+    ptrdiff_t width = plane->width, pitch = (ptrdiff_t)plane_pitch(plane);
+    size_t rows = width < NARROWEST_WITH_GAPS ? MAX_LAPLACIAN_WIDTH / width : 1;
     rows = LESSER(rows, part.height);
     double scale = sizeof(sample) == 8 ? task->scale : 1;
     int8_t inside[MAX_LAPLACIAN_WIDTH], keeps[MAX_LAPLACIAN_WIDTH];
-    memset(inside, -1, (rows - 1) * pitch + part.width);
+    memset(inside, -1, (rows - 1) * width + part.width);
     for (size_t row = 1; row < rows; row++)
-        inside[row * pitch - 2] = inside[row * pitch - 1] = 0;
+        inside[row * width - 2] = inside[row * width - 1] = 0;
     struct moments total = {0};
     for (size_t y = 0; y < part.height; y += rows) {
-        size_t start = (part.y + y + 1) * pitch + part.x + 1;
-        ptrdiff_t count = (ptrdiff_t)(LESSER(rows, part.height - y) - 1) * pitch + part.width;
-        const sample *row = (const sample *)plane->samples + start;
-        const int8_t *mask = plane->mask ? (const int8_t *)plane->mask + start : NULL;
+        size_t top = part.y + y + 1, left = part.x + 1;
+        ptrdiff_t count = (ptrdiff_t)(LESSER(rows, part.height - y) - 1) * width + part.width;
+        const sample *row = (const sample *)plane->samples + top * pitch + left;
+        const int8_t *mask = plane->mask ? (const int8_t *)plane->mask + top * width + left : NULL;
         if (mask)
-            surround(mask, inside, pitch, count, keeps);
+            surround(mask, inside, width, count, keeps);
         struct moments own =
             mask || rows > 1 ? laplacians_of_row(row, mask ? keeps : inside, pitch, count, scale)
                              : laplacians_of_row(row, NULL, pitch, count, scale);

@@ -62,7 +62,7 @@ SHARED void add_strip(const struct lines_task *task, const sample *samples, cons
     memset(sums, 0, width * sizeof *sums);
     memset(counts, 0, width * sizeof *counts);
     for (size_t y = 0; y < height; y++) {
-        const sample *row = samples + y * task->plane.width;
+        const sample *row = samples + y * plane_pitch(&task->plane);
         const uint8_t *row_mask = mask ? mask + y * task->plane.width : NULL;
         for (size_t x = 0; task->reduction == REDUCE_SUM && x < width; x++) {
             bits keep = counts_at(row, row_mask, x);
@@ -95,11 +95,11 @@ static void reduce_columns(const struct lines_task *task, struct run run, struct
     }
     for (size_t y = 0; y < part.height; y += STRIP_ROWS) {
         size_t start = y * task->plane.width, height = LESSER(STRIP_ROWS, part.height - y);
+        const sample *samples = run.samples + y * plane_pitch(&task->plane);
         if (run.mask)
-            add_strip(task, run.samples + start, run.mask + start, part.width, height, scale,
-                      &columns);
+            add_strip(task, samples, run.mask + start, part.width, height, scale, &columns);
         else
-            add_strip(task, run.samples + start, NULL, part.width, height, scale, &columns);
+            add_strip(task, samples, NULL, part.width, height, scale, &columns);
     }
     for (size_t x = 0; x < part.width; x++) {
         key best = (key)(task->reduction == REDUCE_MAX ? ~columns.best[x] : columns.best[x]);
@@ -110,7 +110,7 @@ static void reduce_columns(const struct lines_task *task, struct run run, struct
 
 static void lines(const struct lines_task *task, struct rectangle part, struct line *result) {
     const struct plane *plane = &task->plane;
-    struct run run = run_of((struct span){plane, part.y * plane->width + part.x, UINT32_MAX});
+    struct run run = run_from(plane, part.y * plane->width + part.x, plane->mask);
     double scale = SAMPLE_TYPE == SAMPLE_F64 ? task->scale : 1;
     if (task->columns) {
         reduce_columns(task, run, part, scale, result);
@@ -118,6 +118,7 @@ static void lines(const struct lines_task *task, struct rectangle part, struct l
     }
     for (size_t y = 0; y < part.height; y++) {
         struct run row = part_of(run, y * plane->width, part.width);
+        row.samples += y * plane->gap;
         result[y] = row.mask ? reduce_row(task->reduction, row, scale)
                              : reduce_row(task->reduction, unmasked(row), scale);
     }

@@ -65,16 +65,17 @@ SHARED void run_first_pass(struct run block, struct first_pass *pass) {
         add_to_first_pass(pass, load_last_lanes(block, start));
 }
 
-SHARED struct moments real_moments(struct run run, double scale) {
+SHARED struct moments real_moments(struct span span, bool is_masked, double scale) {
     struct moments total = {0};
-    for (size_t start = 0; start < run.count; start += BLOCK) {
-        struct run block = part_of(run, start, BLOCK);
+    struct joined joined;
+    for (size_t start = 0; start < span.count; start += BLOCK) {
+        struct run block = summed_block_of(span, start, is_masked, &joined);
         struct first_pass pass = {.ranges = no_ranges()};
         run_first_pass(block, &pass);
         struct moments own = {lowest_lane(pass.ranges.lows), highest_lane(pass.ranges.highs),
                               .count = sum_tallies(pass.ranges.counts)};
         own.non_finite =
-            (run.mask ? sum_tallies(pass.selected) : (uint32_t)block.count) - own.count;
+            (is_masked ? sum_tallies(pass.selected) : (uint32_t)block.count) - own.count;
         own.nonzero = own.count - sum_tallies(pass.zeros);
         if (own.count)
             own.real = sum_reals(block, &own, SAMPLE_TYPE == SAMPLE_F64 ? scale : 1);
@@ -85,12 +86,13 @@ SHARED struct moments real_moments(struct run run, double scale) {
     return total;
 }
 
-SHARED struct moments integer_moments(struct run run) {
+SHARED struct moments integer_moments(struct span span, bool is_masked) {
     struct ranges ranges = no_ranges();
     struct integer_sums sums = {0};
     uint32_t count = 0, zeros = 0;
-    for (size_t start = 0; start < run.count; start += BLOCK) {
-        struct run block = part_of(run, start, BLOCK);
+    struct run block;
+    for (size_t start = 0; start < span.count; start += block.count) {
+        block = block_of(span, start, is_masked);
         struct first_pass pass = {.ranges = {ranges.lows, ranges.highs, {0}}};
         run_first_pass(block, &pass);
         ranges = pass.ranges;
@@ -107,8 +109,8 @@ SHARED struct moments integer_moments(struct run run) {
 }
 
 static struct moments moments(struct span span, double scale) {
-    struct run run = run_of(span);
     if (IS_REAL)
-        return run.mask ? real_moments(run, scale) : real_moments(unmasked(run), scale);
-    return run.mask ? integer_moments(run) : integer_moments(unmasked(run));
+        return span.plane->mask ? real_moments(span, true, scale)
+                                : real_moments(span, false, scale);
+    return span.plane->mask ? integer_moments(span, true) : integer_moments(span, false);
 }

@@ -116,10 +116,42 @@ SHARED struct run part_of(struct run run, size_t start, size_t most) {
                         LESSER(most, run.count - start), run.room - start};
 }
 
-SHARED struct run run_of(struct span span) {
-    size_t size = plane_size(span.plane);
-    return part_of((struct run){span.plane->samples, span.plane->mask, size, size}, span.start,
-                   span.count);
+// The plane from `index` on. If it has gaps, the samples are right only to the end of that row.
+SHARED struct run run_from(const struct plane *plane, uint32_t index, bool is_masked) {
+    size_t left = plane_size(plane) - index;
+    size_t gaps = plane->gap ? (size_t)(index / plane->width) * plane->gap : 0;
+    if (is_masked && !plane->mask)
+        __builtin_unreachable();
+    return (struct run){(const sample *)plane->samples + index + gaps,
+                        is_masked ? plane->mask + index : NULL, left, left};
+}
+
+// The span's next block after `done` samples, which ends early at a gap.
+SHARED struct run block_of(struct span span, size_t done, bool is_masked) {
+    const struct plane *plane = span.plane;
+    uint32_t index = span.start + (uint32_t)done;
+    size_t most = plane->gap ? LESSER(BLOCK, plane->width - index % plane->width) : BLOCK;
+    return part_of(run_from(plane, index, is_masked), 0, LESSER(most, span.count - done));
+}
+
+struct joined {
+    sample samples[BLOCK + LANES];
+};
+
+// As block_of, for sums. Those of reals depend on the cuts, so their rows are joined across gaps.
+SHARED struct run summed_block_of(struct span span, size_t done, bool is_masked,
+                                  struct joined *joined) {
+    struct run block = block_of(span, done, is_masked);
+    size_t count = LESSER(BLOCK, span.count - done);
+    if (!IS_REAL || block.count == count)
+        return block;
+    span.count = (uint32_t)(done + count);
+    for (size_t filled = 0; filled < count;) {
+        struct run part = block_of(span, done + filled, false);
+        memcpy(joined->samples + filled, part.samples, part.count * sizeof(sample));
+        filled += part.count;
+    }
+    return (struct run){joined->samples, block.mask, count, block.room};
 }
 
 SHARED struct run unmasked(struct run run) {
@@ -156,7 +188,8 @@ SHARED bits_vector load_mask(const uint8_t *mask) {
 
 SHARED struct lanes load_lanes(struct run run, size_t start) {
     struct lanes lanes = {.values = (vector)load_bytes(run.samples + start)};
-    lanes.keep = lanes.selected = run.mask ? load_mask(run.mask + start) : ~(bits_vector){0};
+    lanes.keep = lanes.selected =
+        run.mask ? (bits_vector)(load_mask(run.mask + start) != 0) : ~(bits_vector){0};
     if (IS_REAL)
         lanes.keep &= (bits_vector)((vector)((bits_vector)lanes.values & (bits)KEY_MAX) < TOP);
     return lanes;

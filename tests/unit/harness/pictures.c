@@ -191,7 +191,7 @@ struct image *random_mask(uint32_t width, uint32_t height) {
                         : kind < 4 ? one_in(50)
                         : kind < 9 ? (x / across + y / down) % 2
                                    : !one_in(3);
-            put_sample(mask, x, y, 0, kept ? random_between(1, 127) : 0);
+            put_sample(mask, x, y, 0, kept ? random_between(1, type == SAMPLE_S8 ? 127 : 255) : 0);
         }
     }
     return mask;
