@@ -4,6 +4,7 @@
 #include <sanitizer/asan_interface.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 
 #include "compute/base/clock.h"
 
@@ -67,8 +68,15 @@ static size_t *held_by_work(const struct pool *pool) {
     return pool == work.home ? &work.at_home : &work.elsewhere;
 }
 
+// Faulting in a large block's small pages takes longer than any work on it. The system is free to
+// ignore the advice.
 static void *heap_acquire(size_t bytes) {
-    return aligned_alloc(64, bytes);
+    enum { HUGE_PAGE_BYTES = 2 << 20 };
+    uint8_t *data = aligned_alloc(64, bytes);
+    size_t lead = -(uintptr_t)data % HUGE_PAGE_BYTES;
+    if (data && bytes >= 2 * HUGE_PAGE_BYTES)
+        madvise(data + lead, (bytes - lead) / HUGE_PAGE_BYTES * HUGE_PAGE_BYTES, MADV_HUGEPAGE);
+    return data;
 }
 
 const struct memory_source heap_memory = {"memory", heap_acquire, free, true};
