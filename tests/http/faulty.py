@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from harness import BINARY, Daemon, wait_for
+from harness import BACKEND, BINARY, Daemon, wait_for
 
 # CI also runs the tests with the ThreadSanitizer build as both programs.
 PROGRAM = Path(os.environ.get("PIXGAUGE_FAULTY", Path(BINARY).with_name("pixgauge_faulty")))
@@ -70,3 +70,7 @@ def metric(daemon, name, **labels):
 
 def wait_until_empty(daemon):
     wait_for(lambda: metric(daemon, "requests_in_progress") == metric(daemon, "memory_bytes") == 0)
+
+
+def real_card(*flags):
+    return Daemon(*flags) if BACKEND == "cuda" else pytest.skip("the tests run on the CPU")

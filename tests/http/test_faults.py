@@ -7,12 +7,10 @@ import json
 
 import numpy as np
 import pytest
-from faulty import LONG, FaultyDaemon, metric, pixels_for, wait_until_empty
+from faulty import LONG, FaultyDaemon, metric, pixels_for, real_card, wait_until_empty
 from harness import (
-    BACKEND,
     MULTIPART,
     PATIENCE,
-    Daemon,
     encode,
     multipart,
     npy,
@@ -69,10 +67,6 @@ def test_long_work_that_shows_life_is_no_hang():
     with FaultyDaemon("--hang-timeout", 1, "--timeout", 2) as daemon, daemon.hold() as working:
         read_reply(working).check_error("deadline_exceeded")
         assert daemon.get("/healthz").status == 200
-
-
-def real_card(*flags):
-    return Daemon(*flags) if BACKEND == "cuda" else pytest.skip("the tests run on the CPU")
 
 
 @pytest.mark.parametrize("method", ["zsad", "shd", "zncc"])

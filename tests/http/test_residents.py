@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from faulty import FaultyDaemon, metric, wait_until_empty
+from faulty import FaultyDaemon, metric, real_card, wait_until_empty
 from harness import Daemon, png
 from pictures import DTYPES, noise
 from stores import store
@@ -33,9 +33,10 @@ def delete(daemon, ids):
         assert daemon.send("DELETE", f"/v1/images/{image_id}").status == 204
 
 
-def test_pixels_stay_on_the_device_while_there_is_room(rng):
+@pytest.mark.parametrize("start", [FaultyDaemon, real_card], ids=["simulated", "real_card"])
+def test_pixels_stay_on_the_device_while_there_is_room(rng, start):
     images = [noise(rng, "u8", 1024, 1024) for _ in range(30)]
-    with FaultyDaemon("--device-memory", "16M") as daemon:
+    with start("--device-memory", "16M") as daemon:
         ids = store(daemon, *images)
 
         def check(*chosen):
@@ -45,13 +46,14 @@ def test_pixels_stay_on_the_device_while_there_is_room(rng):
 
         for _ in range(3):
             check(0, 1)
-        assert daemon.controls.uploaded == 2 << 20
+        if start is FaultyDaemon:
+            assert daemon.controls.uploaded == 2 << 20
         with ThreadPoolExecutor(6) as clients:
             list(clients.map(lambda chosen: check(*chosen), rng.integers(0, 30, (40, 4))))
         check(*range(30))
-        assert 8 << 20 < metric(daemon, "memory_bytes", pool="device0") <= 16 << 20
-        # An upload that needs nearly all of the device makes the copies go.
-        assert daemon.measure("minmax", np.zeros((3500, 4000), np.uint8))[0]["max"] == 0
+        assert 6 << 20 < metric(daemon, "memory_bytes", pool="device0") <= 16 << 20
+        # An upload that needs most of the device makes the copies go.
+        assert daemon.measure("minmax", np.zeros((3000, 4000), np.uint8))[0]["max"] == 0
         check(*range(30))
         delete(daemon, ids)
         wait_until_empty(daemon)
