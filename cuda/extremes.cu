@@ -1,9 +1,9 @@
 // Minimum and maximum with their counts, in one pass; then their locations, in row order.
 //
-// The first kernel leaves a summary of each span and each tile, and each plane's extremes. In the
-// second, a warp whose span holds an extreme counts those before it from the summaries. That tells
-// it where its locations go, and only if they are wanted does it read its samples again. A plane of
-// one tile needs no second kernel.
+// The first kernel leaves a summary of each tile, with the strides that hold its extremes, and each
+// plane's extremes. In the second, a block whose tile holds an extreme counts those before it from
+// the summaries. That tells it where its locations go, and only if they are wanted does it read
+// those strides again. A plane of one tile needs no second kernel.
 #include "cuda/byte_counts.cuh"
 #include "cuda/tiles.cuh"
 
@@ -47,6 +47,12 @@ struct alignas(16) Summary {
         return value[side] == extreme ? count[side] : 0;
     }
 
+    // Of a span: its strides that hold the tile's minimum, and 16 bits higher, its maximum.
+    __device__ uint32_t marks(const Summary &tile) const {
+        return (value[LOW] == tile.value[LOW] ? strides[LOW] : 0) |
+               (value[HIGH] == tile.value[HIGH] ? (uint32_t)strides[HIGH] << 16 : 0);
+    }
+
     __device__ extremes result() const {
         return {(double)value[LOW], (double)value[HIGH], samples, count[LOW], count[HIGH]};
     }
@@ -62,7 +68,8 @@ using AnySummary = Summary<double>;
 
 struct Buffers {
     const Job *jobs;
-    AnySummary *tile_summaries, *span_summaries;
+    AnySummary *tile_summaries;
+    uint32_t *span_marks;     // For each span of each tile.
     unsigned long long *keys; // Of each plane's two extremes.
     Output<extremes> results;
     Output<uint32_t> locations;
@@ -71,10 +78,6 @@ struct Buffers {
     template <class T>
     __device__ Summary<T> &of_tile(uint32_t slot) const {
         return *reinterpret_cast<Summary<T> *>(tile_summaries + slot);
-    }
-    template <class T>
-    __device__ Summary<T> &of_span(uint32_t slot, uint32_t span) const {
-        return *reinterpret_cast<Summary<T> *>(span_summaries + slot * WARPS + span);
     }
 };
 
@@ -187,74 +190,128 @@ __device__ void add_stride(Summary<T> &summary, const Samples &samples, uint32_t
     }
 }
 
-// Lists up to `room` of the samples that equal `target`, and returns how many.
-template <class T>
-__device__ uint32_t list_matches(const Stride<T> &stride, Value<T> target, uint32_t *locations,
-                                 uint32_t room) {
-    // Sixteen bits hold one vector's count for the whole warp, so one scan serves all four.
-    uint32_t bits[LOADS];
-    uint64_t counts = 0;
-#pragma unroll
-    for (int vector = 0; vector < LOADS; vector++) {
-        bits[vector] = stride.vectors[vector].find_equal(target);
-        counts |= (uint64_t)__popc(bits[vector]) << 16 * vector;
-    }
-    if (!__any_sync(ALL_LANES, counts != 0))
-        return 0;
-    uint64_t through = counts;
-#pragma unroll
-    for (uint32_t distance = 1; distance < WARP; distance *= 2) {
-        uint64_t earlier = __shfl_up_sync(ALL_LANES, through, distance);
-        through += lane_index() >= distance ? earlier : 0;
-    }
-    uint64_t totals = __shfl_sync(ALL_LANES, through, WARP - 1) * 0x0001000100010001;
-    uint64_t places = through - counts + (totals << 16);
-#pragma unroll
-    for (int vector = 0; vector < LOADS; vector++) {
-        uint32_t place = (uint16_t)(places >> 16 * vector);
-        for (uint32_t left = bits[vector]; left && place < room; left &= left - 1)
-            locations[place++] = stride.index_of(vector) + __ffs(left) - 1;
-    }
-    return min((uint32_t)(totals >> 48), room);
-}
+// The samples of a stride that equal an extreme.
+struct Matches {
+    uint32_t bits[LOADS] = {}, total = 0;
+    uint64_t places = 0; // In 16 bits for each vector: how many come before this lane's.
 
-// Lists the warp's span. `whole` sums up the tile, and `other` its span number `lane % WARPS`.
-// `wanted` are the locations that are still wanted when the tile begins.
-template <class T>
-__device__ void list_span(const Tile &tile, const Buffers &buffers, const Job &job,
-                          const Summary<T> &whole, const Summary<T> &other,
-                          const uint32_t (&wanted)[SIDES]) {
-    uint32_t span = warp_index();
-    uint32_t *next[SIDES], room[SIDES], strides[SIDES];
+    template <class T>
+    __device__ void find(const Stride<T> &stride, Value<T> target) {
+        uint64_t counts = 0;
 #pragma unroll
-    for (int side = 0; side < SIDES; side++) {
-        uint32_t count = other.count_at(side, whole.value[side]);
-        uint32_t left = wanted[side] - min(warp_sum(lane_index() < span ? count : 0), wanted[side]);
-        room[side] = min(__shfl_sync(ALL_LANES, count, span), left);
-        next[side] = buffers.locations.items + job.first_location + (side + 1) * job.wanted - left;
-        strides[side] = __shfl_sync(ALL_LANES, (uint32_t)other.strides[side], span);
+        for (int vector = 0; vector < LOADS; vector++) {
+            bits[vector] = stride.vectors[vector].find_equal(target);
+            counts |= (uint64_t)__popc(bits[vector]) << 16 * vector;
+        }
+        uint64_t through = counts;
+#pragma unroll
+        for (uint32_t distance = 1; distance < WARP; distance *= 2) {
+            uint64_t earlier = __shfl_up_sync(ALL_LANES, through, distance);
+            through += lane_index() >= distance ? earlier : 0;
+        }
+        uint64_t totals = __shfl_sync(ALL_LANES, through, WARP - 1) * 0x0001000100010001;
+        places = through - counts + (totals << 16);
+        total = (uint32_t)(totals >> 48);
     }
-    const Span<T> part(tile, span);
-    auto pending = [&] {
-        return (room[LOW] ? strides[LOW] : 0) | (room[HIGH] ? strides[HIGH] : 0);
+
+    template <class T>
+    __device__ void list(const Stride<T> &stride, uint32_t *locations, uint32_t first,
+                         uint32_t room) const {
+#pragma unroll
+        for (int vector = 0; vector < LOADS; vector++) {
+            uint32_t place = first + (uint16_t)(places >> 16 * vector);
+            for (uint32_t left = bits[vector]; left && place < room; left &= left - 1)
+                locations[place++] = stride.index_of(vector) + __ffs(left) - 1;
+        }
+    }
+};
+
+// The marked strides of a tile, which are dealt out in order, one to each warp in a round.
+struct Deck {
+    static constexpr int HELD = WARPS * 16 / WARP;
+    uint32_t sides[HELD]; // Of strides `lane`, `lane + WARP` and so on, at 16 to a span.
+
+    // A stride's number times 4, with a bit for each of its sides; or 0 for none.
+    struct Deal {
+        uint32_t own, next;
+        bool is_last; // For every warp.
     };
-    while (uint32_t left = pending()) {
-        uint32_t index = __ffs(left) - 1, later = left & (left - 1);
+
+    // `marks` are those of span `lane % WARPS`.
+    __device__ Deck(uint32_t marks) {
+#pragma unroll
+        for (int held = 0; held < HELD; held++) {
+            uint32_t bits =
+                __shfl_sync(ALL_LANES, marks, 2 * held + lane_index() / 16) >> lane_index() % 16;
+            sides[held] = (bits & 1) | (bits >> 15 & 2);
+        }
+    }
+
+    // To the first `warps` warps.
+    __device__ Deal deal(uint32_t wanted_sides, uint32_t warps) {
+        uint32_t earlier = 0, cards = 0;
+#pragma unroll
+        for (int held = 0; held < HELD; held++) {
+            uint32_t own = sides[held] & wanted_sides, marked = __ballot_sync(ALL_LANES, own);
+            uint32_t rank = earlier + __popc(marked & ((1U << lane_index()) - 1));
+            uint32_t card = own ? 4 * (held * WARP + lane_index()) + own : 0;
+            cards |= rank == warp_index() && rank < warps ? card
+                     : rank == warp_index() + WARPS       ? card << 16
+                                                          : 0;
+            sides[held] = rank < warps ? 0 : own;
+            earlier += __popc(marked);
+        }
+        cards = warp_sum(cards);
+        return {cards & 0xffff, cards >> 16, earlier <= warps};
+    }
+};
+
+// All warps list the tile together, as a few locations in neighbouring rows would take one warp
+// microseconds. `wanted` are the locations that are still wanted when the tile begins.
+template <class T>
+__device__ void list_tile(const Tile &tile, const Buffers &buffers, const Job &job,
+                          const Summary<T> &whole, uint32_t marks,
+                          const uint32_t (&wanted)[SIDES]) {
+    __shared__ uint32_t totals[2][WARPS]; // Of each side in 16 bits, for alternate rounds.
+    uint32_t listed[SIDES] = {job.wanted - wanted[LOW], job.wanted - wanted[HIGH]};
+    auto start_of = [&](uint32_t card) {
+        return Span<T>(tile, card / 4 / 16).start + card / 4 % 16 * Span<T>::STEP;
+    };
+    Deck deck(marks);
+    // Where the extremes are dense, the first stride or two will do.
+    float share = __fdividef(job.wanted, max(min(whole.count[LOW], whole.count[HIGH]), 1));
+    uint32_t warps =
+        (uint32_t)fminf(share * ((tile.end - tile.start) / Span<T>::STEP + 1) + 1.5f, WARPS);
+    for (uint32_t round = 0, sides;
+         (sides = (listed[LOW] < job.wanted) | (listed[HIGH] < job.wanted) << 1); round++) {
+        Deck::Deal deal = deck.deal(sides, round ? WARPS : warps);
         Stride<T> stride;
-        stride.load(tile.samples, tile.mask, part.start + index * part.STEP, part.end);
-        uint32_t ahead =
-            part.start + (__ffs(later) - 1) * part.STEP + lane_index() * (part.STEP / WARP);
-        if (later && ahead < part.end)
-            prefetch(static_cast<const T *>(tile.samples) + ahead);
+        Matches matches[SIDES];
+        if (deal.own) {
+            stride.load(tile.samples, tile.mask, start_of(deal.own), tile.end);
+            if (deal.next && warps == WARPS)
+                Stride<T>::prefetch_from(tile.samples, start_of(deal.next), tile.end);
+#pragma unroll
+            for (int side = 0; side < SIDES; side++) {
+                if (deal.own >> side & 1)
+                    matches[side].find(stride, whole.value[side]);
+            }
+        }
+        if (lane_index() == 0)
+            totals[round % 2][warp_index()] = matches[LOW].total | matches[HIGH].total << 16;
+        __syncthreads();
+        uint32_t other = lane_index() < WARPS ? totals[round % 2][lane_index()] : 0;
+        uint32_t before = warp_sum(lane_index() < warp_index() ? other : 0), all = warp_sum(other);
 #pragma unroll
         for (int side = 0; side < SIDES; side++) {
-            if (room[side] && strides[side] >> index & 1) {
-                uint32_t listed = list_matches(stride, whole.value[side], next[side], room[side]);
-                next[side] += listed;
-                room[side] -= listed;
-            }
-            strides[side] &= later;
+            if (deal.own >> side & 1)
+                matches[side].list(stride,
+                                   buffers.locations.items + job.first_location + side * job.wanted,
+                                   listed[side] + (uint16_t)(before >> 16 * side), job.wanted);
+            listed[side] += (uint16_t)(all >> 16 * side);
         }
+        if (deal.is_last)
+            return;
     }
 }
 
@@ -284,8 +341,6 @@ __global__ void __launch_bounds__(THREADS, 4) find_extremes(const Tile *tiles, B
         add_stride(own, AnySamples<T>(stride), index++);
     });
     own = own.of_warp();
-    if (lane_index() == 0)
-        buffers.of_span<T>(tile.slot, warp_index()) = own;
     if constexpr (COUNT_VALUES)
         values.flush(buffers.value_counts + job.first_count);
 
@@ -297,12 +352,14 @@ __global__ void __launch_bounds__(THREADS, 4) find_extremes(const Tile *tiles, B
     if (warp_index() && tile.slot_count > 1)
         return;
     own = (lane_index() < WARPS ? spans[lane_index()] : Summary<T>{}).of_warp();
+    uint32_t marks = spans[lane_index() % WARPS].marks(own);
     if (tile.slot_count == 1) {
         if (threadIdx.x == 0)
             buffers.results[tile.task] = own.result();
-        return list_span(tile, buffers, job, own, spans[lane_index() % WARPS],
-                         {job.wanted, job.wanted});
+        return list_tile(tile, buffers, job, own, marks, {job.wanted, job.wanted});
     }
+    if (lane_index() < WARPS)
+        buffers.span_marks[tile.slot * WARPS + lane_index()] = marks;
     if (lane_index())
         return;
     buffers.of_tile<T>(tile.slot) = own;
@@ -353,9 +410,8 @@ __global__ void __launch_bounds__(THREADS, 4) locate_extremes(const Tile *tiles,
 #endif
     if (tile.slot_count == 1)
         return;
-    const Summary<T> whole = buffers.of_tile<T>(tile.slot),
-                     other = buffers.of_span<T>(tile.slot, lane_index() % WARPS);
-    uint32_t wanted[SIDES];
+    const Summary<T> whole = buffers.of_tile<T>(tile.slot);
+    uint32_t marks = buffers.span_marks[tile.slot * WARPS + lane_index() % WARPS], wanted[SIDES];
 #pragma unroll
     for (int side = 0; side < SIDES; side++)
         wanted[side] = whole.key(side) == buffers.keys[SIDES * tile.task + side] ? job.wanted : 0;
@@ -364,7 +420,7 @@ __global__ void __launch_bounds__(THREADS, 4) locate_extremes(const Tile *tiles,
     skip_earlier_tiles(tile, buffers, whole, wanted);
 
     if (wanted[LOW] || wanted[HIGH])
-        list_span(tile, buffers, job, whole, other, wanted);
+        list_tile(tile, buffers, job, whole, marks, wanted);
 }
 
 } // namespace
@@ -390,7 +446,7 @@ bool cuda_extremes(lane *base, extremes_task *tasks, size_t count) {
 
     Buffers buffers = {jobs.device,
                        allocate<AnySummary>(lane, plain.slots),
-                       allocate<AnySummary>(lane, plain.slots * WARPS),
+                       allocate<uint32_t>(lane, plain.slots * WARPS),
                        allocate_zeroed<unsigned long long>(lane, SIDES * count),
                        {lane, count},
                        {lane, locations},

@@ -72,6 +72,12 @@ struct Stride {
         return start + (vector * WARP + lane_index()) * Vector<T>::SIZE;
     }
 
+    __device__ static void prefetch_from(const void *samples, uint32_t from, uint32_t end) {
+        uint32_t index = from + lane_index() * (SAMPLES / WARP);
+        if (index < end)
+            prefetch(static_cast<const T *>(samples) + index);
+    }
+
     __device__ void load(const void *samples, const uint8_t *mask, uint32_t from, uint32_t end) {
         start = from;
         // With no branch between them, the four loads are in flight together.
