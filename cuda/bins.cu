@@ -22,6 +22,7 @@ __global__ void __launch_bounds__(THREADS, 6)
     count_bytes(const Tile *tiles, const Job *jobs, uint32_t *counts) {
     __shared__ ByteCounts values;
     const Tile tile = tiles[blockIdx.x];
+    Stride<T>::prefetch_from(tile.samples, Span<T>(tile, warp_index()).start, tile.end);
     values.clear();
     counts += jobs[tile.task].first_count;
     scan_vectors<T>(tile, [&](const Vector<T> &vector) { values.add(vector); });
