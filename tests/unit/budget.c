@@ -33,12 +33,14 @@ static void make_small_trials(struct trial *trials) {
     }
 }
 
-// Its plane alone is larger than the budget, and must be copied as it has gaps between its rows.
+// Its plane alone is larger than the budget, and must be copied as it is mirrored.
 static void large_image(void) {
     struct trial *trials = NEW(struct trial, ITEMS), *large = &trials[LARGE_ITEM];
     make_small_trials(trials);
-    large->image = plain_image(SAMPLE_U8, 8192, 8192, 1);
-    large->query.selection.roi = (struct rectangle){1, 0, 8191, 8192};
+    struct image *image = plain_image(SAMPLE_U8, 8192, 8192, 1);
+    image->origin += image->width - 1;
+    image->x_step = -1;
+    large->image = image;
     large->error = ERROR_TOO_LARGE;
     run_on_small_budgets(trials);
 }
