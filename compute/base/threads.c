@@ -2,16 +2,26 @@
 
 #include <pthread.h>
 #include <sched.h>
+#include <semaphore.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 
+// Each thread sleeps on a semaphore of its own. Signalling a shared condition variable can block in
+// glibc until threads that were woken before have run, which on busy cores takes milliseconds.
+struct member {
+    struct thread_pool *pool;
+    pthread_t thread;
+    sem_t woken;
+    struct member *next_idle;
+};
+
 struct thread_pool {
     pthread_mutex_t lock;
-    pthread_cond_t work_waits;
     struct errand *first, *last;
+    struct member *idle; // A stack, so that the warmest thread goes first.
     bool stopping;
     unsigned thread_count, joined;
-    pthread_t threads[];
+    struct member members[];
 };
 
 unsigned usable_cores(void) {
@@ -25,13 +35,37 @@ static void append(struct thread_pool *pool, struct errand *errand) {
     pool->last = errand;
 }
 
+// The lock is held, and let go in between.
+static void sleep_until_woken(struct member *member) {
+    struct thread_pool *pool = member->pool;
+    member->next_idle = pool->idle;
+    pool->idle = member;
+    pthread_mutex_unlock(&pool->lock);
+    while (sem_wait(&member->woken) != 0)
+        continue;
+    pthread_mutex_lock(&pool->lock);
+}
+
+static void unlock_and_wake(struct thread_pool *pool, size_t most) {
+    struct member *member = pool->idle;
+    size_t count = 0;
+    for (; count < most && pool->idle; count++)
+        pool->idle = pool->idle->next_idle;
+    pthread_mutex_unlock(&pool->lock);
+    for (struct member *next; count--; member = next) {
+        next = member->next_idle;
+        sem_post(&member->woken);
+    }
+}
+
 static void *serve(void *argument) {
-    struct thread_pool *pool = argument;
+    struct member *member = argument;
+    struct thread_pool *pool = member->pool;
     pthread_mutex_lock(&pool->lock);
     while (pool->first || !pool->stopping) {
         struct errand *errand = pool->first;
         if (!errand) {
-            pthread_cond_wait(&pool->work_waits, &pool->lock);
+            sleep_until_woken(member);
             continue;
         }
         struct errand turn = *errand;
@@ -47,17 +81,19 @@ static void *serve(void *argument) {
 }
 
 struct thread_pool *thread_pool_create(unsigned threads, const char *name) {
-    struct thread_pool *pool = calloc(1, sizeof *pool + threads * sizeof(pthread_t));
+    struct thread_pool *pool = calloc(1, sizeof *pool + threads * sizeof *pool->members);
     if (!pool)
         return NULL;
     pthread_mutex_init(&pool->lock, NULL);
-    pthread_cond_init(&pool->work_waits, NULL);
     for (; pool->thread_count < threads; pool->thread_count++) {
-        if (pthread_create(&pool->threads[pool->thread_count], NULL, serve, pool) != 0) {
+        struct member *member = &pool->members[pool->thread_count];
+        member->pool = pool;
+        sem_init(&member->woken, 0, 0);
+        if (pthread_create(&member->thread, NULL, serve, member) != 0) {
             thread_pool_destroy(pool);
             return NULL;
         }
-        pthread_setname_np(pool->threads[pool->thread_count], name);
+        pthread_setname_np(member->thread, name);
     }
     return pool;
 }
@@ -67,10 +103,9 @@ void thread_pool_finish(struct thread_pool *pool) {
         return;
     pthread_mutex_lock(&pool->lock);
     pool->stopping = true;
-    pthread_cond_broadcast(&pool->work_waits);
-    pthread_mutex_unlock(&pool->lock);
+    unlock_and_wake(pool, pool->thread_count);
     for (; pool->joined < pool->thread_count; pool->joined++)
-        pthread_join(pool->threads[pool->joined], NULL);
+        pthread_join(pool->members[pool->joined].thread, NULL);
 }
 
 void thread_pool_destroy(struct thread_pool *pool) {
@@ -79,13 +114,10 @@ void thread_pool_destroy(struct thread_pool *pool) {
 }
 
 void thread_pool_submit(struct thread_pool *pool, struct errand *errand) {
-    size_t wanted = LESSER(errand->count, pool->thread_count);
     errand->started = 0;
     pthread_mutex_lock(&pool->lock);
     append(pool, errand);
-    pthread_mutex_unlock(&pool->lock);
-    while (wanted--)
-        pthread_cond_signal(&pool->work_waits);
+    unlock_and_wake(pool, errand->count);
 }
 
 struct loop {
