@@ -45,10 +45,10 @@ static void check_real(double value) {
 static void random_reals(void) {
     for (int left = NUMBERS_PER_ROUND; left; left--) {
         uint64_t bits = random_bits();
-        double any, decimal = random_size(1000000000) / pow(10, random_below(14));
+        double any, decimal = random_size(1000000000) / pow(10, random_below(25));
         memcpy(&any, &bits, sizeof any);
         check_real(isfinite(any) ? any : 0);
-        check_real(ldexp(random_unit() - 0.5, (int)random_below(80) - 14));
+        check_real(ldexp(random_unit() - 0.5, (int)random_below(120) - 54));
         check_real(decimal);
         check_real(nextafter(decimal, one_in(2) ? 0 : INFINITY));
     }
@@ -80,6 +80,9 @@ static void special_reals(void) {
     expect_text(text, print_real(text, -INFINITY), "null");
     expect_text(text, print_real(text, 5000000000000001), "5000000000000001");
     expect_text(text, print_real(text, -0.1), "-0.1");
+    expect_text(text, print_real(text, 0.0001), "0.0001");
+    expect_text(text, print_real(text, -1.25e-7), "-1.25e-07");
+    expect_text(text, print_real(text, 3e-12), "3e-12");
 }
 
 static void check_integer(int128 value) {
