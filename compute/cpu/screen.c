@@ -20,6 +20,9 @@ struct family {
     size_t first_tile, tile_count;
 };
 
+// For each sample of a strip. Up to this, direct sums beat the transforms.
+enum { MOST_DIRECT_TAPS = 48 };
+
 struct group {
     const struct lane *lane;
     const struct screener *screener;
@@ -52,6 +55,10 @@ static bool is_worth_screening(const struct harvest *harvest) {
     size_t positions = (size_t)task->positions.width * task->positions.height;
     if (task->map || positions < FEWEST_POSITIONS || task->pattern->count < FEWEST_SAMPLES ||
         task->scene->width == 1 || !can_be_screened(task->pattern))
+        return false;
+    // A transform spans the template's height, however few rows of positions it gives.
+    if (!task->pattern->mask &&
+        (size_t)task->positions.height * task->pattern->width <= MOST_DIRECT_TAPS)
         return false;
     if (!peaks)
         return true;
