@@ -118,6 +118,8 @@ static struct moments laplacians(const struct moments_task *task, struct rectang
         ptrdiff_t count = (ptrdiff_t)(LESSER(rows, part.height - y) - 1) * width + part.width;
         const sample *row = (const sample *)plane->samples + top * pitch + left;
         const int8_t *mask = plane->mask ? (const int8_t *)plane->mask + top * width + left : NULL;
+        if (part.width + 2 < width)
+            prefetch_row(row + 3 * pitch, part.width);
         if (mask)
             surround(mask, inside, width, count, keeps);
         struct moments own =

@@ -64,6 +64,8 @@ SHARED void add_strip(const struct lines_task *task, const sample *samples, cons
     for (size_t y = 0; y < height; y++) {
         const sample *row = samples + y * plane_pitch(&task->plane);
         const uint8_t *row_mask = mask ? mask + y * task->plane.width : NULL;
+        if (width < task->plane.width)
+            prefetch_row(row + 2 * plane_pitch(&task->plane), width);
         for (size_t x = 0; task->reduction == REDUCE_SUM && x < width; x++) {
             bits keep = counts_at(row, row_mask, x);
             strip_sum value = (strip_sum)sample_or(row[x], keep, 0);

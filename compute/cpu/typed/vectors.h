@@ -134,6 +134,13 @@ SHARED struct run block_of(struct span span, size_t done, bool is_masked) {
     return part_of(run_from(plane, index, is_masked), 0, LESSER(most, span.count - done));
 }
 
+// For a part of a plane whose rows lie too far apart for the processor to foresee. Wider
+// samples have rows long enough to be seen, and would be slowed.
+SHARED void prefetch_row(const sample *row, size_t count) {
+    for (size_t line = 0; sizeof(sample) == 1 && line < count; line += 64)
+        __builtin_prefetch(row + line);
+}
+
 struct joined {
     sample samples[BLOCK + LANES];
 };
