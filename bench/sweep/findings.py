@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from bench.sweep.cases import MATCHES, Case, Shape
-from bench.sweep.reasons import find_reason
+from bench.sweep.reasons import find_growth_reason, find_reason
 from bench.sweep.timing import Timing
 
 # What a ratio may be, by the name of its check.
@@ -85,7 +85,11 @@ def growth(timings: dict[Case, Timing]) -> Iterator[Finding]:
         for smaller, case in pairwise(ladder):
             before, after = timings[smaller], timings[case]
             factor, against = case.shape.pixels / smaller.shape.pixels, str(smaller.shape)
-            yield Finding("time growth", case, after.seconds / before.seconds / factor, against)
+            ratio = after.seconds / before.seconds / factor
+            # All that it takes beyond its share must be explained, and not only what is over.
+            excess = after.seconds * (1 - 1 / ratio)
+            reason = find_growth_reason(after, excess) if ratio > LIMITS["time growth"] else ""
+            yield Finding("time growth", case, ratio, against, reason)
             if before.peak_bytes is not None and after.peak_bytes is not None:
                 allowed = factor * max(before.peak_bytes, MEMORY_SLACK_BYTES)
                 yield Finding("memory growth", case, after.peak_bytes / allowed, against)

@@ -65,10 +65,8 @@ class Subject:
             is_short = len(reply) <= LONGEST_CHECKED_REPLY
             result = json.loads(reply)["results"][0] if is_short else None
             until = time.perf_counter() + self.seconds
-            # The first use of a stored image loads it.
-            is_settled = best.seconds > max(
-                hopeless, self.seconds if sent else SLOWEST_LOAD_SECONDS
-            )
+            # The first request loads a stored image, or takes fresh memory for its body.
+            is_settled = best.seconds > max(hopeless, SLOWEST_LOAD_SECONDS)
             for _ in range(0 if is_settled else MOST_REPEATS):
                 best = min(best, connection.send(request), key=lambda one: one.seconds)
                 if time.perf_counter() > until or best.seconds > hopeless:
