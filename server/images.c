@@ -1,6 +1,7 @@
 #include "server/images.h"
 
 #include "api/problem.h"
+#include "compute/cpu/cpu.h"
 
 static void adopt(struct part *part, struct stored_image *stored) {
     part_release(part);
@@ -58,7 +59,7 @@ void images_prepare(struct store *store, const struct request *request, struct p
             : NULL;
     if (!stored)
         return;
-    stored_image_fill(stored, image);
+    cpu_copy_to_planes(image, stored->image.storage.data, (size_t)stored->image.channel_step);
     adopt(part, stored);
 }
 

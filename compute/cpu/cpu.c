@@ -41,6 +41,10 @@ const char *cpu_instruction_set(size_t index) {
     return supported_set(index).name;
 }
 
+const struct cpu_kernels *cpu_best_kernels(void) {
+    return supported_set(0).kernels;
+}
+
 static void *allocate(struct lane *lane, size_t bytes) {
     return arena_allocate(&lane->host, bytes);
 }

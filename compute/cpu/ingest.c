@@ -1,4 +1,5 @@
 // Making planes, masks and halved planes.
+#include "compute/cpu/cpu.h"
 #include "compute/cpu/lane.h"
 
 // A piece's pixels stay in the second cache while one channel after another is taken from them.
@@ -25,8 +26,11 @@ static void extract_piece(const struct cpu_kernels *kernels, struct piece *piece
         kernels->typed[bundle->tasks[index].type]->extract(&bundle->tasks[index], piece->part);
 }
 
-static bool add_bundle(struct lane *lane, struct list *pieces, struct bundle *bundle) {
-    const struct extract_task *task = bundle->tasks;
+struct cut {
+    struct size all, piece;
+};
+
+static struct cut cut_for(const struct extract_task *task) {
     struct size all = {task->inside.width, task->inside.height};
     // Rows that follow each other with no gaps count as one.
     if (!has_gaps(task) && !is_turned(task) && task->y_step == task->x_step * all.width)
@@ -34,10 +38,34 @@ static bool add_bundle(struct lane *lane, struct list *pieces, struct bundle *bu
     size_t step = (size_t)labs(is_turned(task) ? task->y_step : task->x_step);
     uint32_t pixels = (uint32_t)GREATER(PIECE_BYTES / GREATER(step, 1), 4096);
     if (is_turned(task))
-        return pieces_add(lane, pieces, bundle, all.width, all.height,
-                          (uint32_t)round_up(pixels / MAX_TURNED_HEIGHT, 64), MAX_TURNED_HEIGHT);
+        return (struct cut){
+            all, {(uint32_t)round_up(pixels / MAX_TURNED_HEIGHT, 64), MAX_TURNED_HEIGHT}};
     uint32_t width = LESSER(all.width, MAX_EXTRACTED_WIDTH);
-    return pieces_add(lane, pieces, bundle, all.width, all.height, width, pixels / width);
+    return (struct cut){all, {width, pixels / width}};
+}
+
+void cpu_copy_to_planes(const struct image *image, uint8_t *planes, size_t plane_bytes) {
+    struct extract_task tasks[MAX_CHANNELS];
+    for (uint32_t channel = 0; channel < image->channels; channel++)
+        tasks[channel] =
+            (struct extract_task){{image->origin + image_channel_offset(image, channel)},
+                                  .x_step = image->x_step,
+                                  .y_step = image->y_step,
+                                  .type = image->type,
+                                  .inside = {0, 0, image->width, image->height},
+                                  .width = image->width,
+                                  .height = image->height,
+                                  .samples = planes + channel * plane_bytes};
+    struct bundle bundle = {tasks, image->channels};
+    struct cut cut = cut_for(tasks);
+    const struct cpu_kernels *kernels = cpu_best_kernels();
+    for (uint32_t y = 0; y < cut.all.height; y += cut.piece.height) {
+        for (uint32_t x = 0; x < cut.all.width; x += cut.piece.width)
+            extract_piece(
+                kernels,
+                &(struct piece){&bundle, .part = {x, y, LESSER(cut.piece.width, cut.all.width - x),
+                                                  LESSER(cut.piece.height, cut.all.height - y)}});
+    }
 }
 
 static bool extract(struct lane *lane, const struct extract_task *tasks, size_t count) {
@@ -53,7 +81,9 @@ static bool extract(struct lane *lane, const struct extract_task *tasks, size_t 
             if (!(bundle = ARENA_NEW(&lane->host, struct bundle, 1)))
                 return false;
             bundle->tasks = task;
-            if (!add_bundle(lane, &pieces, bundle))
+            struct cut cut = cut_for(task);
+            if (!pieces_add(lane, &pieces, bundle, cut.all.width, cut.all.height, cut.piece.width,
+                            cut.piece.height))
                 return false;
         }
         bundle->count++;

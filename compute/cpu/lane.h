@@ -16,6 +16,8 @@ static inline struct cpu_lane *cpu_lane_of(struct lane *lane) {
     return (struct cpu_lane *)lane;
 }
 
+const struct cpu_kernels *cpu_best_kernels(void);
+
 // A part of one task.
 struct piece {
     void *task;

@@ -78,8 +78,6 @@ void store_close(struct store *store);
 struct stored_image *stored_image_create(struct store *store, const char *id, double ttl,
                                          const struct image *shape, struct error *error);
 
-void stored_image_fill(struct stored_image *stored, const struct image *image);
-
 // What it takes of the shelf.
 size_t stored_image_bytes(const struct stored_image *stored);
 
