@@ -66,8 +66,8 @@ static char *print_with_exponent(char *text, uint64_t digits, int decimals) {
     char *end = print_digits(text + 1, digits, count);
     text[0] = text[1];
     text[1] = '.';
-    return print_digits(stpcpy(count > 1 ? end : text + 1, "e-"), (uint64_t)(decimals - count + 1),
-                        2);
+    unsigned exponent = (unsigned)(decimals - count + 1);
+    return print_digits(stpcpy(count > 1 ? end : text + 1, "e-"), exponent, 2);
 }
 
 // For 2^-47 <= size < 2^52 that is not whole. There, 128 bits hold the interval of reals that round

@@ -20,6 +20,7 @@ BY_NATURE = {
     ("operation", "*sad/*"): "absolute differences cannot be summed as products",
     ("operation", "percentiles/[usf][136]*"): "wide samples are ranked in several passes",
     ("operation", "histogram/*"): "counters are added to one sample at a time",
+    ("operation", "percentiles/[us]8/*"): "counters are added to one sample at a time",
     ("shape", "*sad/*/16x*"): "a narrow strip leaves most of a vector idle",
 }
 

@@ -7,8 +7,8 @@
 // Copies one channel, or the luma of three, into `inside` of a plane, and zeroes the rest of it.
 struct extract_task {
     const uint8_t *sources[3]; // The first sample of the channel, or of red, green and blue.
-    bool luma;
     ptrdiff_t x_step, y_step;
+    bool luma;
     enum sample_type type;
     struct rectangle inside;
     uint32_t width, height;

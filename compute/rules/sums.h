@@ -117,7 +117,7 @@ SHARED struct line line_merge(struct line a, struct line b, enum line_reduction 
 struct changes {
     double largest; // Not scaled, so it can be infinite.
     uint32_t count, changed;
-    uint32_t left, top, right, bottom; // Around the changed samples, inclusive.
+    uint32_t left, top, right, bottom; // Around the changed samples, if any; inclusive.
     union {
         struct {
             uint128 squares;

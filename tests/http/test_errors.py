@@ -224,3 +224,9 @@ def test_mangled_bodies_never_break_the_daemon(daemon, rng):
             pasted = body[source : source + rng.integers(0, 4)]
             mangled = body[:start] + pasted + body[start + rng.integers(0, 4) :]
             assert daemon.post("histogram", mangled, content_type).status < 500
+
+
+def test_every_control_character_comes_back_as_it_was_sent(daemon):
+    name = "a" + "".join(map(chr, range(1, 32))) + '"\\/\x7f\u00e9z'
+    reply = daemon.post("stats", json.dumps({name: 1}), "application/json")
+    reply.check_error("unknown_parameter", name)

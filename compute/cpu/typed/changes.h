@@ -163,9 +163,8 @@ SHARED struct changes changes_of(const struct changes_task *task, struct span sp
             widen_box(block, span.start + start, span.plane->width, &box);
         total = changes_merge(total, own, IS_REAL);
     }
-    if (total.changed)
-        total.left = box.left, total.top = box.top, total.right = box.right,
-        total.bottom = box.bottom;
+    total.left = box.left, total.right = box.right;
+    total.top = box.top, total.bottom = box.bottom;
     return total;
 }
 

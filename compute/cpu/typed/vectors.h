@@ -134,8 +134,7 @@ SHARED struct run block_of(struct span span, size_t done, bool is_masked) {
     return part_of(run_from(plane, index, is_masked), 0, LESSER(most, span.count - done));
 }
 
-// For a part of a plane whose rows lie too far apart for the processor to foresee. Wider
-// samples have rows long enough to be seen, and would be slowed.
+// For a part of a wide plane, whose next row the processor does not foresee. Only bytes gain.
 SHARED void prefetch_row(const sample *row, size_t count) {
     for (size_t line = 0; sizeof(sample) == 1 && line < count; line += 64)
         __builtin_prefetch(row + line);
@@ -149,8 +148,8 @@ struct joined {
 SHARED struct run summed_block_of(struct span span, size_t done, bool is_masked,
                                   struct joined *joined) {
     struct run block = block_of(span, done, is_masked);
-    size_t count = LESSER(BLOCK, span.count - done);
-    if (!IS_REAL || block.count == count)
+    size_t count = IS_REAL ? LESSER(BLOCK, span.count - done) : block.count;
+    if (block.count == count)
         return block;
     span.count = (uint32_t)(done + count);
     for (size_t filled = 0; filled < count;) {
