@@ -37,9 +37,9 @@ void print_extraction(Bench &bench, const Source &source, sample_type type) {
                 const uint8_t *own = first + channel * source.channel_step * size;
                 tasks.push_back(
                     {{own, own + source.channel_step * size, own + 2 * source.channel_step * size},
-                     source.luma,
                      source.x_step * size,
                      source.y_step * size,
+                     source.luma,
                      type,
                      {source.border, source.border, source.width, source.height},
                      source.width + 2 * source.border,

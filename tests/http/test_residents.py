@@ -137,7 +137,7 @@ def test_templates_that_outgrow_a_budget_come_back(rng, start, limit):
 
 @pytest.mark.parametrize("dtype", ["u8", "f32", "f64"])
 def test_a_wide_rectangle_of_a_stored_image_gives_the_digits_of_an_upload(daemon, rng, dtype):
-    image, reference = (noise(rng, dtype, 900, 150, 3) for _ in range(2))
+    image, reference = (noise(rng, dtype, 150, 900, 3) for _ in range(2))
     ask = {"ops": "minmax,stats,profile,sharpness,compare", "roi": (7, 3, 801, 140)}
     image_id, reference_id = store(daemon, image, reference)
     (sent,) = daemon.call("analyze", image, reference=reference, **ask).results
