@@ -81,22 +81,6 @@ void call_fail(struct call *call, const struct error *error) {
         call_stop(call, error);
 }
 
-bool call_detach(struct call *call, struct job *job, struct reply reply) {
-    call->references++;
-    call->job = job;
-    call->flow.is_background = true;
-    call->is_admitted = false;
-    service_leave(call->service);
-    gate_leave(&call->body_ticket);
-    if (!claim_answer(call)) {
-        reply_release(&reply);
-        return false;
-    }
-    call->image_count = call->request.parts[ROLE_IMAGE].count;
-    answer(call, reply, (struct timing){.queue = call->queue_seconds});
-    return true;
-}
-
 void call_finish(struct call *call, struct reply reply, struct timing timing) {
     size_t image_count = call->request.parts[ROLE_IMAGE].count;
     release_input(call);
@@ -138,16 +122,19 @@ static void take_turn(void *holder) {
     submit_step(call, call->service->decoders);
 }
 
+// Returns true if it is the call's turn now. Otherwise `when_due` is called when it is.
+static bool join_line(struct call *call, struct gate *gate, void (*step)(struct call *call),
+                      void (*when_due)(void *call)) {
+    call->step = step;
+    call->flow.waiting_since = clock_seconds();
+    call->turn = (struct ticket){1, &call->flow.is_stopped, when_due, .holder = call};
+    return gate_enter(gate, &call->turn);
+}
+
 // Runs the step on a decode thread when it is the call's turn; or here, if that is now and the step
 // is quick.
 static void await_turn(struct call *call, void (*step)(struct call *call), bool is_quick) {
-    struct service *service = call->service;
-    call->step = step;
-    call->flow.waiting_since = clock_seconds();
-    call->turn = (struct ticket){1, &call->flow.is_stopped, take_turn, .holder = call};
-    if (!gate_enter(call->job ? &service->job_turns
-                              : service_turns(service, call->request.endpoint),
-                    &call->turn))
+    if (!join_line(call, service_turns(call->service, call->request.endpoint), step, take_turn))
         return;
     if (is_quick)
         run_step(call, 0);
@@ -167,6 +154,31 @@ static void begin_work(struct call *call) {
     pipeline_start(call);
 }
 
+static void ready_job(void *holder) {
+    if (!--((struct call *)holder)->job_awaits)
+        take_turn(holder);
+}
+
+bool call_detach(struct call *call, struct job *job, struct reply reply) {
+    call->references++;
+    call->job = job;
+    call->flow.is_background = true;
+    call->is_admitted = false;
+    service_leave(call->service);
+    gate_leave(&call->body_ticket);
+    if (!claim_answer(call)) {
+        reply_release(&reply);
+        return false;
+    }
+    // It joins the line before its client can send the next job, but starts only once it is listed.
+    call->job_awaits = 2;
+    if (join_line(call, &call->service->job_turns, begin_work, ready_job))
+        ready_job(call);
+    call->image_count = call->request.parts[ROLE_IMAGE].count;
+    answer(call, reply, (struct timing){.queue = call->queue_seconds});
+    return true;
+}
+
 static void go_to_work(struct call *call) {
     const struct request *request = &call->request;
     if (call->turn.gate)
@@ -180,8 +192,10 @@ static void consult_store(struct call *call) {
     pool_begin_work(call->service->pool, 0, call->service->patience);
     bool is_found = images_find(call);
     pool_end_work();
-    if (is_found && (!call->is_async || jobs_accept(call->service->jobs, call)))
+    if (is_found && !call->is_async)
         go_to_work(call);
+    else if (is_found && jobs_accept(call->service->jobs, call))
+        ready_job(call);
     else
         pipeline_refuse(call);
 }

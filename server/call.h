@@ -34,8 +34,9 @@ struct call {
     struct ticket turn;
     struct errand errand;
     void (*step)(struct call *call);
-    struct reply withheld; // Until a last step is done.
-    struct job *job;       // Once it has become one.
+    struct reply withheld;  // Until a last step is done.
+    struct job *job;        // Once it has become one.
+    atomic_uint job_awaits; // How many are left of its turn and its listing.
     double started_at, queue_seconds;
     bool is_admitted;
     atomic_bool is_answered;
@@ -69,8 +70,8 @@ void call_continue(struct call *call, struct thread_pool *threads, void (*step)(
 // As call_stop, but it also ends a job.
 void call_fail(struct call *call, const struct error *error);
 
-// Answers with the reply, and makes the call the job's, which gets a reference. Returns false if
-// the call had been stopped.
+// Makes the call the job's, which gets a reference, puts it in the line of jobs and answers with
+// the reply. Returns false if the call had been stopped.
 bool call_detach(struct call *call, struct job *job, struct reply reply);
 
 // Ends the work. The reply is dropped if the call has been stopped.
