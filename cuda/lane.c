@@ -6,6 +6,8 @@
 
 enum { HOST_BLOCK_BYTES = 64 << 10, PINNED_BLOCK_BYTES = 1 << 20, STAGING_BYTES = 256 << 10 };
 
+enum { SLEEPING_BYTES = 3 << 20 };
+
 // Small uploads are gathered in these and cross the bus together.
 struct staging {
     struct staging *previous;
@@ -99,7 +101,12 @@ void *lane_download(struct cuda_lane *lane, const void *device, size_t bytes) {
     return host;
 }
 
+// Polling answers soonest, but during a long upload the core is better spent on the next ones.
 bool lane_wait(struct cuda_lane *lane) {
+    if (lane->bytes_in_flight >= SLEEPING_BYTES &&
+        lane_check(lane, cudaEventRecord(lane->alarm, lane->stream)))
+        lane_check(lane, cudaEventSynchronize(lane->alarm));
+    lane->bytes_in_flight = 0;
     return lane_check(lane, cudaStreamSynchronize(lane->stream));
 }
 
@@ -133,6 +140,7 @@ static const void *upload(struct lane *base, const void *host, size_t bytes) {
     if (bytes < POOL_SMALL_BYTES)
         return lane_copy(lane, host, bytes);
     void *device = lane_allocate(lane, bytes);
+    lane->bytes_in_flight += bytes;
     return device && lane_check(lane, cudaMemcpyAsync(device, host, bytes, cudaMemcpyHostToDevice,
                                                       lane->stream))
                ? device
@@ -175,6 +183,7 @@ static void reset(struct lane *base) {
 static void close_lane(struct lane *lane) {
     reset(lane);
     cudaStreamDestroy(cuda_lane_of(lane)->stream);
+    cudaEventDestroy(cuda_lane_of(lane)->alarm);
     free(lane);
 }
 
@@ -220,8 +229,12 @@ struct lane *lane_open(struct backend *backend, struct error *error) {
         .pinned = {backend->host_pool, own, .block_bytes = PINNED_BLOCK_BYTES},
     };
     if (lane_check(lane, cuda_use_device(gpu->device)) &&
-        lane_check(lane, cudaStreamCreateWithFlags(&lane->stream, cudaStreamNonBlocking)))
+        lane_check(lane, cudaStreamCreateWithFlags(&lane->stream, cudaStreamNonBlocking)) &&
+        lane_check(lane, cudaEventCreateWithFlags(&lane->alarm,
+                                                  cudaEventBlockingSync | cudaEventDisableTiming)))
         return &lane->lane;
+    if (lane->stream)
+        cudaStreamDestroy(lane->stream);
     *error = *own;
     free(lane);
     return NULL;

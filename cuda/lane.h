@@ -36,6 +36,8 @@ struct cuda_lane {
     struct lane lane;
     struct cuda_backend *gpu;
     cudaStream_t stream;
+    cudaEvent_t alarm;      // To sleep on.
+    size_t bytes_in_flight; // Of the large uploads since the last wait.
     struct arena device, pinned;
     struct staging *staging;
 
