@@ -80,14 +80,18 @@ static void copy_in(struct body *body, const char *bytes, size_t size) {
 
 // Copying and searching take turns, so that each block is searched while its stores drain.
 static bool copy_and_skim(struct body *body, struct arena *arena, struct slice piece) {
-    size_t start = body->size;
-    bool may_have_boundary = false;
+    size_t run_start = body->size;
     for (size_t done = 0, size; done < piece.size; done += size) {
-        size = LESSER(BLOCK_BYTES - body->size % BLOCK_BYTES, piece.size - done);
+        size_t start = body->size;
+        size = LESSER(BLOCK_BYTES - start % BLOCK_BYTES, piece.size - done);
         copy_in(body, piece.data + done, size);
-        may_have_boundary = may_have_boundary || multipart_may_have_boundary(piece, done, size);
+        if (!multipart_may_have_boundary(piece, done, size))
+            continue;
+        if (!multipart_add_run(&body->runs, arena, run_start, start - run_start))
+            return false;
+        run_start = body->size;
     }
-    return may_have_boundary || multipart_add_run(&body->runs, arena, start, piece.size);
+    return multipart_add_run(&body->runs, arena, run_start, body->size - run_start);
 }
 
 bool body_append(struct body *body, struct request *request, struct slice piece,

@@ -8,7 +8,7 @@
 enum { MAX_BOUNDARY = 198, MAX_HEADER_BYTES = 8192 };
 
 // A body's pieces are searched as they come, while they are in the cache. This looks at the lines
-// that begin after one of `size` bytes from `start` on. A piece in which it finds nothing is a run,
+// that begin after one of `size` bytes from `start` on. Where it finds nothing in a piece is a run,
 // which multipart_read need not fetch from memory again.
 bool multipart_may_have_boundary(struct slice piece, size_t start, size_t size);
 bool multipart_add_run(struct list *runs, struct arena *arena, size_t start, size_t size);

@@ -3,7 +3,7 @@
 
 #include "tests/fuzz/requests.h"
 
-enum { CUT = '|', FILLER = '~', FILLER_BYTES = 8 << 10, MOST_FILLERS = 4 };
+enum { CUT = '|', FILLER = '~', FILLER_BYTES = 10 << 10, MOST_FILLERS = 4 };
 
 // Appends the bytes in pieces that end at each CUT, with each FILLER made long.
 static void receive(struct body *body, struct request *request, const uint8_t *data, size_t size) {
