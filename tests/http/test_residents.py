@@ -136,13 +136,11 @@ def test_templates_that_outgrow_a_budget_come_back(rng, start, limit):
 
 
 @pytest.mark.parametrize("dtype", ["u8", "f32", "f64"])
-def test_a_wide_rectangle_of_a_stored_image_gives_the_digits_of_an_upload(daemon, rng, dtype):
+def test_a_wide_rectangle_of_a_stored_image_gives_the_digits_of_an_upload(rng, dtype):
     image, reference = (noise(rng, dtype, 150, 900, 3) for _ in range(2))
     ask = {"ops": "minmax,stats,profile,sharpness,compare", "roi": (7, 3, 801, 140)}
-    image_id, reference_id = store(daemon, image, reference)
-    (sent,) = daemon.call("analyze", image, reference=reference, **ask).results
-    (kept,) = daemon.post(
-        "analyze", b"", image_id=image_id, reference_id=reference_id, **ask
-    ).results
-    assert kept | {"name": sent["name"]} == sent
-    delete(daemon, [image_id, reference_id])
+    with Daemon() as daemon:
+        image_id, reference_id = store(daemon, image, reference)
+        (sent,) = daemon.call("analyze", image, reference=reference, **ask).results
+        reply = daemon.post("analyze", b"", image_id=image_id, reference_id=reference_id, **ask)
+        assert reply.results == [sent | {"name": image_id}]
