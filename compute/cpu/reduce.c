@@ -43,7 +43,7 @@ static bool moments(struct lane *lane, struct moments_task *tasks, size_t count)
     for (struct moments_task *task = tasks; task < tasks + count; task++) {
         if (!add_spans(lane, &pieces, task))
             return false;
-        bytes += plane_bytes(&task->plane) * (is_real(&task->plane) ? 4 : 1);
+        bytes += plane_bytes(&task->plane) * (is_real(&task->plane) ? 4 : task->plane.mask ? 2 : 1);
     }
     return merge_moments(lane, &pieces, bytes, scan_moments);
 }
