@@ -139,7 +139,7 @@ def outcome(daemon, method, path, body=None, headers=None):
     return None
 
 
-def fail_each_allocation(daemon, span, send):
+def fail_each_allocation(daemon, span, send, fewest=11):
     """Yields what `send` gives when its first allocation fails, then its second, and so on."""
     controls = daemon.controls
     for skipped in range(10000):
@@ -149,7 +149,7 @@ def fail_each_allocation(daemon, span, send):
         result = send()
         controls.fail_until = 0
         if controls.allocations <= controls.fail_from:
-            assert skipped > 5
+            assert skipped >= fewest
             return
         yield result
     raise AssertionError("the allocations never end")

@@ -33,8 +33,13 @@ def delete(daemon, ids):
         assert daemon.send("DELETE", f"/v1/images/{image_id}").status == 204
 
 
-@pytest.mark.parametrize("start", [FaultyDaemon, real_card], ids=["simulated", "real_card"])
-def test_pixels_stay_on_the_device_while_there_is_room(rng, start):
+# A real card's lanes take memory of their own.
+@pytest.mark.parametrize(
+    ("start", "kept", "rows"),
+    [(FaultyDaemon, 8 << 20, 3500), (real_card, 6 << 20, 3000)],
+    ids=["simulated", "real_card"],
+)
+def test_pixels_stay_on_the_device_while_there_is_room(rng, start, kept, rows):
     images = [noise(rng, "u8", 1024, 1024) for _ in range(30)]
     with start("--device-memory", "16M") as daemon:
         ids = store(daemon, *images)
@@ -51,9 +56,9 @@ def test_pixels_stay_on_the_device_while_there_is_room(rng, start):
         with ThreadPoolExecutor(6) as clients:
             list(clients.map(lambda chosen: check(*chosen), rng.integers(0, 30, (40, 4))))
         check(*range(30))
-        assert 6 << 20 < metric(daemon, "memory_bytes", pool="device0") <= 16 << 20
+        assert kept < metric(daemon, "memory_bytes", pool="device0") <= 16 << 20
         # An upload that needs most of the device makes the copies go.
-        assert daemon.measure("minmax", np.zeros((3000, 4000), np.uint8))[0]["max"] == 0
+        assert daemon.measure("minmax", np.zeros((rows, 4000), np.uint8))[0]["max"] == 0
         check(*range(30))
         delete(daemon, ids)
         wait_until_empty(daemon)
