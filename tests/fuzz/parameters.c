@@ -40,7 +40,9 @@ static void check_images(const struct endpoint *endpoint, struct slice body) {
     struct request request;
     open_small_request(&request, endpoint);
     bool is_read = request_add_json(&request, body);
-    REQUIRE(!root || !strstr(request.error.detail, "not valid JSON"));
+    // Other errors quote the body's names, which can have these words too.
+    REQUIRE(!root || request.error.code != ERROR_MALFORMED_REQUEST ||
+            !strstr(request.error.detail, "not valid JSON"));
     for (const cJSON *member = root && is_read ? root->child : NULL; member;
          member = member->next) {
         enum role role = role_named((struct slice){member->string, strlen(member->string)});
