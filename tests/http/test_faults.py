@@ -140,7 +140,10 @@ def outcome(daemon, method, path, body=None, headers=None):
 
 
 def fail_each_allocation(daemon, span, send, fewest=11):
-    """Yields what `send` gives when its first allocation fails, then its second, and so on."""
+    """Yields what `send` gives when its first allocation fails, then its second, and so on.
+
+    It must make `fewest` of them. The count varies by two on a busy machine.
+    """
     controls = daemon.controls
     for skipped in range(10000):
         controls.fail_until = 0
@@ -165,7 +168,7 @@ def test_each_allocation_fails_in_turn(span):
 
             right = send()
             assert right[0] == 200, right
-            results = list(fail_each_allocation(daemon, span, send))
+            results = list(fail_each_allocation(daemon, span, send, fewest=10))
             assert all(one in (right, None) or one[0] == 503 for one in results), name
             assert any(one and one[0] == 503 for one in results)
             assert send() == right

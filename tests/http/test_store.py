@@ -298,7 +298,7 @@ def test_each_allocation_of_the_store_fails_in_turn(flags):
 
         for found in fail_each_allocation(daemon, 1, storing):
             assert not found or found[0] in (201, 503)
-        for found in fail_each_allocation(daemon, 1, asking, fewest=6):
+        for found in fail_each_allocation(daemon, 1, asking, fewest=7):
             assert not found or found[0] == 503 or found[1] == right.body
         for found in fail_each_allocation(daemon, 1, working):
             assert (
