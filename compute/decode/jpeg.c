@@ -9,6 +9,7 @@
 #include <jerror.h>
 
 #include "compute/decode/color.h"
+#include "compute/decode/jpeg_blocks.h"
 #include "compute/decode/jpeg_scan.h"
 
 // A scan of a few bytes costs a pass over the whole image. Encoders write about ten.
@@ -19,6 +20,9 @@ enum { MAX_SCANS = 100 };
 enum { MAX_PADDING_BYTES = 16 };
 
 enum { ROWS_AT_ONCE = 16 };
+
+// On a shorter scan, jpeg_blocks gains less time than its larger tables take to fill.
+enum { FEWEST_TAKEN_BYTES = 8 << 10 };
 
 // A smaller picture is decoded here in less time than a GPU takes to start on it. The sides are
 // those that every hardware decoder takes.
@@ -41,10 +45,13 @@ struct jpeg_reader {
     size_t exif_size;
     struct jvirt_barray_control coefficients[MAX_COMPONENTS];
     size_t coefficient_count;
+    bool may_take_blocks, has_taken_blocks; // From libjpeg, which then has not judged them.
 };
 
 static void on_error(j_common_ptr common) {
     struct jpeg_reader *reader = common->client_data;
+    if (reader->has_taken_blocks)
+        longjmp(reader->escape, 1);
     char message[JMSG_LENGTH_MAX];
     common->err->format_message(common, message);
     switch (common->err->msg_code) {
@@ -175,6 +182,9 @@ static bool read_rows(struct jpeg_reader *reader) {
     for (int index = 0; index < jpeg->num_components; index++)
         if (!jpeg->comp_info[index].quant_table)
             return CORRUPT(reader->decoding, "no scan holds its component %d", index);
+    reader->has_taken_blocks = reader->may_take_blocks &&
+                               jpeg->src->bytes_in_buffer >= FEWEST_TAKEN_BYTES &&
+                               jpeg_take_blocks(jpeg);
     while (jpeg->output_scanline < image->height) {
         JSAMPROW rows[ROWS_AT_ONCE];
         uint32_t count = LESSER(ROWS_AT_ONCE, image->height - jpeg->output_scanline);
@@ -204,8 +214,12 @@ static bool read_guarded(struct jpeg_reader *reader) {
            (leave_for_gpu(jpeg, decoding) || (acquire_pixels(decoding) && read_rows(reader)));
 }
 
-bool read_jpeg(struct decoding *decoding) {
-    struct jpeg_reader reader = {.decoding = decoding, .progress.progress_monitor = on_progress};
+enum outcome { REFUSED, READ, IN_DOUBT };
+
+static enum outcome read_once(struct decoding *decoding, bool may_take_blocks) {
+    struct jpeg_reader reader = {.decoding = decoding,
+                                 .progress.progress_monitor = on_progress,
+                                 .may_take_blocks = may_take_blocks};
     reader.jpeg.client_data = &reader;
     reader.jpeg.err = jpeg_std_error(&reader.errors);
     reader.errors.error_exit = on_error;
@@ -216,6 +230,20 @@ bool read_jpeg(struct decoding *decoding) {
     jpeg_destroy_decompress(&reader.jpeg);
     for (size_t index = 0; index < reader.coefficient_count; index++)
         buffer_release(&reader.coefficients[index].memory);
-    return done && (!is_cmyk || cmyk_to_rgb(decoding, UINT8_MAX, inverted)) &&
-           (!reader.exif || read_exif_orientation(decoding, reader.exif, reader.exif_size));
+    if (!done)
+        return reader.has_taken_blocks ? IN_DOUBT : REFUSED;
+    return (!is_cmyk || cmyk_to_rgb(decoding, UINT8_MAX, inverted)) &&
+                   (!reader.exif || read_exif_orientation(decoding, reader.exif, reader.exif_size))
+               ? READ
+               : REFUSED;
+}
+
+// Only libjpeg refuses a file. It also reads some oddities that jpeg_blocks does not.
+bool read_jpeg(struct decoding *decoding) {
+    enum outcome outcome = read_once(decoding, true);
+    if (outcome == IN_DOUBT) {
+        buffer_release(&decoding->image->storage);
+        outcome = read_once(decoding, false);
+    }
+    return outcome == READ;
 }

@@ -2,8 +2,6 @@
 // Each look-up waits for the one before, so several parts of the scan are walked in turn.
 #include "compute/decode/jpeg_scan.h"
 
-#include <string.h>
-
 #include "compute/decode/jpeg_steps.h"
 
 enum { STREAMS = 4, LONGEST_RUN_UP = 1 << 15, OVERRUN_BYTES = 16 };
@@ -85,13 +83,6 @@ static bool plan_scan(const struct jpeg_decompress_struct *jpeg, struct scan *sc
     return block_count;
 }
 
-// The top 57 bits or more are those from `place` on.
-SHARED uint64_t bits_at(const uint8_t *data, size_t place) {
-    uint64_t word;
-    memcpy(&word, data + place / 8, sizeof word);
-    return __builtin_bswap64(word) << place % 8;
-}
-
 SHARED uint32_t move_on(struct cursor *cursor, uint32_t steps) {
     cursor->place += steps & BITS_MASK;
     return steps & ~BITS_MASK;
@@ -101,7 +92,7 @@ SHARED uint32_t move_on(struct cursor *cursor, uint32_t steps) {
 SHARED_RARELY uint32_t step_with_care(struct scan *scan, struct cursor *cursor, uint32_t steps) {
     steps = move_on(cursor, steps);
     unsigned step =
-        step_over_symbol(scan->tables[steps / ONE_STAGE], bits_at(scan->data, cursor->place));
+        find_symbol(scan->tables[steps / ONE_STAGE], bits_at(scan->data, cursor->place)).step;
     unsigned coefficients = ((steps + step) & COEFFICIENTS_MASK) / ONE_COEFFICIENT;
     if (coefficients > DCTSIZE2) {
         scan->is_flawed = true;
@@ -230,20 +221,6 @@ static bool walk_in_parts(struct scan *scan, size_t end) {
     return joins && units == scan->unit_count;
 }
 
-// Appends up to the next marker, without the zero that follows each 0xff. Returns the marker's
-// second byte, or NULL.
-static const uint8_t *unstuff(const uint8_t *from, const uint8_t *end, uint8_t *to, size_t *size) {
-    for (const uint8_t *found; (found = memchr(from, 0xff, end - from)) && found + 1 < end;
-         from = found + 2) {
-        memcpy(to + *size, from, found + 1 - from);
-        *size += found - from;
-        if (found[1])
-            return found + 1;
-        ++*size;
-    }
-    return NULL;
-}
-
 // Walks up to STREAMS restart intervals at once. The streams that are left over are empty.
 static const uint8_t *walk_intervals(const struct jpeg_decompress_struct *jpeg, struct scan *scan) {
     const uint8_t *next = jpeg->src->next_input_byte, *end = next + jpeg->src->bytes_in_buffer;
@@ -255,9 +232,12 @@ static const uint8_t *walk_intervals(const struct jpeg_decompress_struct *jpeg, 
             cursors[index] = (struct cursor){.place = size * 8};
             units[index] = LESSER(left, interval);
             left -= units[index];
-            if (units[index] && (!(next = unstuff(next, end, scan->data, &size)) ||
-                                 *next++ != (left ? JPEG_RST0 + restarts++ % 8 : JPEG_EOI)))
-                return NULL;
+            if (units[index]) {
+                next = unstuff(next, end, scan->data, &size);
+                if (end - next < 2 || next[1] != (left ? JPEG_RST0 + restarts++ % 8 : JPEG_EOI))
+                    return NULL;
+                next += 2;
+            }
             cursors[index].end = size * 8;
         }
         memset(scan->data + size, 0, OVERRUN_BYTES);

@@ -44,19 +44,20 @@ bool build_code_table(struct code_table *table, const JHUFF_TBL *codes, bool is_
     return true;
 }
 
-unsigned step_over_symbol(const struct code_table *table, uint64_t bits) {
+struct symbol find_symbol(const struct code_table *table, uint64_t bits) {
     size_t window = bits >> (64 - WINDOW_BITS);
     if (table->code_lengths[window] <= WINDOW_BITS)
-        return table->steps[window];
+        return (struct symbol){table->steps[window], table->code_lengths[window]};
     unsigned first = table->first_long_code, index = table->short_count;
     for (unsigned length = WINDOW_BITS + 1; length <= LONGEST_CODE; length++) {
         unsigned code = (unsigned)(bits >> (64 - length)), count = table->codes->bits[length];
         if (code - first < count)
-            return step_of(table->is_ac, length, table->codes->huffval[index + code - first]);
+            return (struct symbol){
+                step_of(table->is_ac, length, table->codes->huffval[index + code - first]), length};
         index += count;
         first = (first + count) * 2;
     }
-    return NO_STEP;
+    return (struct symbol){NO_STEP, 0};
 }
 
 void join_steps(uint16_t joined[WINDOWS], const struct code_table *first,
@@ -73,5 +74,17 @@ void join_steps(uint16_t joined[WINDOWS], const struct code_table *first,
             step = longer;
         }
         joined[window] = (step & BITS_MASK) > LONGEST_STEP ? NO_STEP : step;
+    }
+}
+
+const uint8_t *unstuff(const uint8_t *from, const uint8_t *end, uint8_t *to, size_t *size) {
+    for (;;) {
+        const uint8_t *found = memchr(from, 0xff, end - from), *stop = found ? found : end;
+        memcpy(to + *size, from, stop - from);
+        *size += stop - from;
+        if (end - stop < 2 || stop[1])
+            return stop;
+        to[(*size)++] = 0xff;
+        from = stop + 2;
     }
 }

@@ -36,6 +36,9 @@ static void write_orientation(j_compress_ptr jpeg, unsigned orientation) {
 }
 
 static void write_rows(j_compress_ptr jpeg, const struct jpeg_recipe *recipe) {
+    jpeg_start_compress(jpeg, TRUE);
+    if (recipe->orientation)
+        write_orientation(jpeg, recipe->orientation);
     struct bytes row = {0};
     while (jpeg->next_scanline < recipe->height) {
         row.size = 0;
@@ -51,6 +54,24 @@ static void write_rows(j_compress_ptr jpeg, const struct jpeg_recipe *recipe) {
     free(row.data);
 }
 
+static void write_blocks(j_compress_ptr jpeg, const struct jpeg_recipe *recipe) {
+    j_common_ptr common = (j_common_ptr)jpeg;
+    jvirt_barray_ptr *arrays =
+        jpeg->mem->alloc_small(common, JPOOL_IMAGE, MAX_COMPONENTS * sizeof(void *));
+    // With room for the whole units at the edges.
+    JDIMENSION width = recipe->width / DCTSIZE + MAX_SAMP_FACTOR,
+               height = recipe->height / DCTSIZE + MAX_SAMP_FACTOR;
+    for (int index = 0; index < jpeg->num_components; index++)
+        arrays[index] =
+            jpeg->mem->request_virt_barray(common, JPOOL_IMAGE, TRUE, width, height, height);
+    jpeg_write_coefficients(jpeg, arrays);
+    for (int index = 0; index < jpeg->num_components; index++) {
+        JBLOCKARRAY rows = jpeg->mem->access_virt_barray(common, arrays[index], 0, height, TRUE);
+        for (JDIMENSION block = 0; block < width * height; block++)
+            recipe->fill_block(rows[block / width][block % width]);
+    }
+}
+
 struct bytes write_jpeg(struct bytes *file, struct jpeg_recipe recipe) {
     struct jpeg_error_mgr errors;
     struct jpeg_compress_struct jpeg = {.err = jpeg_std_error(&errors)};
@@ -59,12 +80,19 @@ struct bytes write_jpeg(struct bytes *file, struct jpeg_recipe recipe) {
     *file = (struct bytes){0};
     jpeg_mem_dest(&jpeg, &file->data, &file->size);
     choose_coding(&jpeg, &recipe);
-    jpeg_start_compress(&jpeg, TRUE);
-    if (recipe.orientation)
-        write_orientation(&jpeg, recipe.orientation);
-    write_rows(&jpeg, &recipe);
+    (recipe.fill_block ? write_blocks : write_rows)(&jpeg, &recipe);
     jpeg_finish_compress(&jpeg);
     jpeg_destroy_compress(&jpeg);
     file->capacity = file->size;
     return *file;
+}
+
+struct bytes damage_jpeg(struct bytes file, int trial) {
+    struct bytes damaged = {0};
+    size_t place = random_below(trial % 5 ? file.size - 2 : 700);
+    size_t lost = trial % 3 ? 1 : 1 + random_below(file.size - 2 - place);
+    put_bytes(&damaged, file.data, place);
+    put_bytes(&damaged, &(uint8_t){random_below(256)}, 1);
+    put_bytes(&damaged, file.data + place + lost, file.size - place - lost);
+    return damaged;
 }

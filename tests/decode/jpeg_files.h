@@ -20,9 +20,13 @@ struct jpeg_recipe {
     unsigned orientation;
     const jpeg_scan_info *scans;
     int scan_count;
+    void (*fill_block)(JCOEF *block); // In place of pixels.
 };
 
 // Replaces the contents of `file`, and returns it.
 struct bytes write_jpeg(struct bytes *file, struct jpeg_recipe recipe);
+
+// A copy with one byte changed. In some trials that is in the headers, and in some a part is lost.
+struct bytes damage_jpeg(struct bytes file, int trial);
 
 #endif

@@ -57,12 +57,7 @@ static void damage_gets_the_same_verdict(void) {
         JPEG(40, JCS_YCbCr, .across = 2, .down = 2, .restart_interval = variant & 1 ? 21 : 0,
              .is_optimized = variant & 2);
         for (int trial = 0; trial < 150; trial++) {
-            struct bytes damaged = {0};
-            size_t place = random_below(trial % 5 ? file.size - 2 : 700);
-            size_t lost = trial % 3 ? 1 : 1 + random_below(file.size - 2 - place);
-            put_bytes(&damaged, file.data, place);
-            put_bytes(&damaged, &(uint8_t){random_below(256)}, 1);
-            put_bytes(&damaged, file.data + place + lost, file.size - place - lost);
+            struct bytes damaged = damage_jpeg(file, trial);
             left += is_left(damaged);
             enum error_code code = error.code;
             refused += !decode(damaged);

@@ -18,6 +18,8 @@ add_image_fuzzer(jpeg "\\377")
 
 add_fuzzer(png png.c ../decode/png_files.c ../decode/bytes.c)
 target_link_libraries(fuzz_png PRIVATE PkgConfig::CODECS)
+add_fuzzer(jpeg_blocks jpeg_blocks.c ../decode/jpeg_coefficients.c ../decode/bytes.c)
+target_link_libraries(fuzz_jpeg_blocks PRIVATE PkgConfig::CODECS)
 add_fuzzer(jpeg_scan jpeg_scan.c)
 target_link_libraries(fuzz_jpeg_scan PRIVATE PkgConfig::CODECS)
 

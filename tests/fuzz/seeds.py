@@ -93,6 +93,11 @@ def jpeg_scan() -> Iterator[bytes]:
             yield saved(mode, "JPEG", np.tile(PIXELS, (12, 9, 1)), restart_marker_rows=rows)
 
 
+def jpeg_blocks() -> Iterator[bytes]:
+    yield from jpeg_scan()
+    yield saved("CMYK", "JPEG", quality=98, optimize=True)
+
+
 def png() -> Iterator[bytes]:
     """The recipes of png.c: width, height, kind, chunk size, flags, then the data."""
     for kind in range(15):
@@ -140,7 +145,7 @@ def parameters() -> Iterator[bytes]:
     yield b'match\n\xef\xbb\xbf{"threshold": 0.5, "subpixel": true, "scales": [1, 2e0], "a": null}'
 
 
-TARGETS = [npy, bmp, pnm, tiff, jpeg, jpeg_scan, png, multipart, parameters]
+TARGETS = [npy, bmp, pnm, tiff, jpeg, jpeg_blocks, jpeg_scan, png, multipart, parameters]
 
 
 def main(target: str, folder: str) -> None:
