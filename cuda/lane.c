@@ -8,6 +8,9 @@ enum { HOST_BLOCK_BYTES = 64 << 10, PINNED_BLOCK_BYTES = 1 << 20, STAGING_BYTES 
 
 enum { SLEEPING_BYTES = 3 << 20 };
 
+// A transfer of its own costs about as much as copying this many bytes.
+enum { TRANSFER_BYTES = 16 << 10 };
+
 // Small uploads are gathered in these and cross the bus together.
 struct staging {
     struct staging *previous;
@@ -133,11 +136,17 @@ static void *allocate(struct lane *lane, size_t bytes) {
     return lane_allocate(cuda_lane_of(lane), bytes);
 }
 
-// The host pool's small blocks are not pinned, and a transfer of their own would cost more than a
-// copy.
+// The host pool's small blocks are not pinned, but a small image may be part of a large body.
+static bool is_worth_a_transfer(const void *host, size_t bytes) {
+    struct cudaPointerAttributes memory;
+    return bytes >= POOL_SMALL_BYTES ||
+           (bytes >= TRANSFER_BYTES && cudaPointerGetAttributes(&memory, host) == cudaSuccess &&
+            memory.type == cudaMemoryTypeHost);
+}
+
 static const void *upload(struct lane *base, const void *host, size_t bytes) {
     struct cuda_lane *lane = cuda_lane_of(base);
-    if (bytes < POOL_SMALL_BYTES)
+    if (!is_worth_a_transfer(host, bytes))
         return lane_copy(lane, host, bytes);
     void *device = lane_allocate(lane, bytes);
     lane->bytes_in_flight += bytes;

@@ -50,12 +50,13 @@ static struct part *part_of(const struct passage *passage) {
 }
 
 // Such an image is ready sooner than a thread can be woken, so one thread goes from each to the
-// next.
+// next. Raw samples are copied only to align them, which bytes never need.
 static bool is_light(const struct passage *passage) {
     const struct request *request = &passage->pipeline->call->request;
     const struct part *part = part_of(passage);
-    return part->is_id || (request->decoding.raw.width && !request->endpoint->stores &&
-                           !part->is_base64 && part->bytes.size <= LIGHT_BYTES);
+    const struct raw_layout *raw = &request->decoding.raw;
+    return part->is_id || (raw->width && !request->endpoint->stores && !part->is_base64 &&
+                           (sample_traits[raw->type].size == 1 || part->bytes.size <= LIGHT_BYTES));
 }
 
 static bool has_room_for(const struct pipeline *pipeline, const struct passage *passage) {
