@@ -33,7 +33,8 @@ struct rough_term {
     const struct spectrum *kernel;
 };
 
-// Writes the sum of the terms' correlations, and returns what no result is off by.
+// Writes the sum of the terms' correlations, and returns what no result is off by. The scratch
+// memory may be the first term's samples.
 double rough_correlate(struct fft_size size, const struct rough_term *terms, size_t count,
                        size_t split, struct float_grid results, struct spectrum *scratch);
 

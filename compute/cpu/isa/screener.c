@@ -36,10 +36,14 @@ static size_t lay_out(const struct screen_plan *plan, uint8_t *scratch, struct w
             .pitch = pitch};
         space->spectra[index] = carve(scratch, &used, spectrum_bytes(size_of(plan)));
     }
-    space->total = carve(scratch, &used, spectrum_bytes(size_of(plan)));
-    space->crosses = carve(scratch, &used, row * plan->tile_height);
+    // A lone search writes over what it has read, which lets larger tiles stay in the cache.
+    bool is_lone = plan->count == 1, has_mask = plan->tasks[0]->pattern->mask;
+    space->total = is_lone && !has_mask ? space->spectra[0]
+                                        : carve(scratch, &used, spectrum_bytes(size_of(plan)));
+    space->crosses =
+        is_lone ? space->grids[0].values : carve(scratch, &used, row * plan->tile_height);
     space->low_energies = space->high_energies = carve(scratch, &used, row * plan->tile_height);
-    if (plan->tasks[0]->pattern->mask)
+    if (has_mask)
         space->high_energies = carve(scratch, &used, row * plan->tile_height);
     for (size_t index = 0; index < COUNT_OF(space->columns); index++)
         space->columns[index] = carve(scratch, &used, (pitch + F64_LANES) * sizeof(double));
