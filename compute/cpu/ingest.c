@@ -26,10 +26,6 @@ static void extract_piece(const struct cpu_kernels *kernels, struct piece *piece
         kernels->typed[bundle->tasks[index].type]->extract(&bundle->tasks[index], piece->part);
 }
 
-struct cut {
-    struct size all, piece;
-};
-
 static struct cut cut_for(const struct extract_task *task) {
     struct size all = {task->inside.width, task->inside.height};
     // Rows that follow each other with no gaps count as one.
@@ -56,16 +52,11 @@ void cpu_copy_to_planes(const struct image *image, uint8_t *planes, size_t plane
                                   .width = image->width,
                                   .height = image->height,
                                   .samples = planes + channel * plane_bytes};
-    struct bundle bundle = {tasks, image->channels};
     struct cut cut = cut_for(tasks);
     const struct cpu_kernels *kernels = cpu_best_kernels();
-    for (uint32_t y = 0; y < cut.all.height; y += cut.piece.height) {
-        for (uint32_t x = 0; x < cut.all.width; x += cut.piece.width)
-            extract_piece(
-                kernels,
-                &(struct piece){&bundle, .part = {x, y, LESSER(cut.piece.width, cut.all.width - x),
-                                                  LESSER(cut.piece.height, cut.all.height - y)}});
-    }
+    for (struct piece piece = {.task = &(struct bundle){tasks, image->channels}};
+         cut_next(&cut, &piece.part);)
+        extract_piece(kernels, &piece);
 }
 
 static bool extract(struct lane *lane, const struct extract_task *tasks, size_t count) {

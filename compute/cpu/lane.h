@@ -29,6 +29,14 @@ struct piece {
     for (struct piece * (piece) = (list).items;                                                    \
          (piece) < (struct piece *)(list).items + (list).count; (piece)++)
 
+// A grid of equal pieces over an area. Those at its right and lower edges may be smaller.
+struct cut {
+    struct size all, piece;
+};
+
+// Moves `part` on in row order, or from a zeroed one to the first. False after the last.
+bool cut_next(const struct cut *cut, struct rectangle *part);
+
 // Appends pieces that cover a `width` by `height` area, in row order.
 bool pieces_add(struct lane *lane, struct list *pieces, void *task, uint32_t width, uint32_t height,
                 uint32_t piece_width, uint32_t piece_height);

@@ -3,17 +3,26 @@
 // Waking a thread takes about as long as scanning this much.
 enum { BYTES_PER_THREAD = 2 << 20 };
 
+bool cut_next(const struct cut *cut, struct rectangle *part) {
+    part->x += part->width;
+    if (part->x == cut->all.width) {
+        part->x = 0;
+        part->y += part->height;
+    }
+    part->width = LESSER(cut->piece.width, cut->all.width - part->x);
+    part->height = LESSER(cut->piece.height, cut->all.height - part->y);
+    return part->width && part->height;
+}
+
 bool pieces_add(struct lane *lane, struct list *pieces, void *task, uint32_t width, uint32_t height,
                 uint32_t piece_width, uint32_t piece_height) {
-    for (uint32_t y = 0; y < height; y += piece_height) {
-        for (uint32_t x = 0; x < width; x += piece_width) {
-            struct piece *piece = LIST_PUSH(pieces, &lane->host, struct piece);
-            if (!piece)
-                return false;
-            piece->task = task;
-            piece->part = (struct rectangle){x, y, LESSER(piece_width, width - x),
-                                             LESSER(piece_height, height - y)};
-        }
+    struct cut cut = {{width, height}, {piece_width, piece_height}};
+    for (struct rectangle part = {0}; cut_next(&cut, &part);) {
+        struct piece *piece = LIST_PUSH(pieces, &lane->host, struct piece);
+        if (!piece)
+            return false;
+        piece->task = task;
+        piece->part = part;
     }
     return true;
 }

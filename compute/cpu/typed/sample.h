@@ -58,7 +58,7 @@ SHARED bool is_finite(sample value) {
 
 // All ones if the sample counts, else zero.
 SHARED bits counts_at(const sample *samples, const uint8_t *mask, size_t index) {
-    bits selected = (bits) - (bits)(!mask || mask[index]);
+    bits selected = (bits)(0 - (bits)(!mask || mask[index]));
     return is_finite(samples[index]) ? selected : 0;
 }
 
