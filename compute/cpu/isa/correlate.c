@@ -56,9 +56,9 @@ static size_t lay_out(const struct search_plan *plan, uint8_t *scratch, struct w
 enum { TILE_COST = 20000 };
 
 static double fft_cost(size_t width, size_t height, size_t channels) {
-    double points = (double)(width * height), live = points * (double)LESSER(channels, 3);
-    double cache_misses = live > 0x1p18 ? 1.5 : live == 0x1p18 ? 1.35 : live > 0x1p15 ? 1.2 : 1;
-    return points * (3.2 * log2(points) + 20) * cache_misses;
+    double points = (double)(width * height);
+    size_t bytes = fft_bytes((struct fft_size){width, height}) * LESSER(channels, 3);
+    return points * (3.2 * log2(points) + 20) * fft_slowdown(bytes);
 }
 
 // For one of the correlations that a position needs: a mask makes those three.

@@ -2,6 +2,8 @@
 #ifndef PIXGAUGE_CPU_FFT_H
 #define PIXGAUGE_CPU_FFT_H
 
+#include <math.h>
+
 #include "compute/cpu/isa/simd.h"
 
 #define fft_spectrum FOR_ISA(fft_spectrum)
@@ -39,6 +41,12 @@ struct fft_size {
 // Of a spectrum, and of the scratch memory that fft_correlate takes.
 SHARED size_t fft_bytes(struct fft_size size) {
     return 2 * sizeof(double) * size.width * size.height;
+}
+
+// How much slower a tile is for outgrowing the second cache, by the bytes of the spectra that it
+// works on at once. Fitted with bench/cpu to a Xeon and an EPYC, whose last cache is much faster.
+SHARED double fft_slowdown(size_t bytes) {
+    return 1 + 0.3 * fmax(0, log2((double)bytes) - 19.5);
 }
 
 void fft_spectrum(struct fft_size size, struct grid kernel, void *spectrum);

@@ -53,10 +53,11 @@ static size_t lay_out(const struct screen_plan *plan, uint8_t *scratch, struct w
 
 // Fitted by timing each size of transform with bench/cpu. A thread that idles counts a quarter.
 static double cost_of(const struct screen_plan *plan, size_t width, size_t height, size_t tiles) {
-    double points = (double)(width * height), live = points * (double)(kernel_count(plan) + 1);
-    double cache_misses = 1 + 0.03 * fmax(0, log2(live) - 15) + 0.4 * fmax(0, log2(live) - 19);
-    double each = points * (log2(points) + 8) * fmin(cache_misses, 1.8) + 400 * (double)height;
     const struct pattern *pattern = plan->tasks[0]->pattern;
+    size_t spectra = kernel_count(plan) + 1 + (pattern->mask != NULL) + (plan->count > 1);
+    size_t bytes = spectra * spectrum_bytes((struct fft_size){width, height});
+    double points = (double)(width * height);
+    double each = points * (log2(points) + 8) * fft_slowdown(bytes) + 400 * (double)height;
     if (pattern->mask) // Its energies are estimates, which a large tile leaves more often in doubt.
         each *= 1 + fmin(points / pattern->count / 400, 1);
     double idle = (double)(round_up(tiles, plan->threads) - tiles);
