@@ -91,6 +91,15 @@ def test_raw_samples_may_look_like_anything(daemon, body):
     assert daemon.measure("profile", body, width=1, height=6) == expected
 
 
+@pytest.mark.parametrize(("dtype", "side"), [("u8", 61), ("u8", 181), ("u8", 401), ("u16", 121)])
+def test_many_raw_images_in_one_body(daemon, rng, dtype, side):
+    """They lie at odd places, and their size decides how they reach a GPU."""
+    images = [noise(rng, dtype, side, side) for _ in range(19)]
+    files = [image.tobytes() for image in images]
+    results = daemon.call("minmax", files, width=side, height=side, dtype=dtype).results
+    assert [result["minmax"] for result in results] == list(map(expected_minmax, images))
+
+
 def test_only_the_image_is_raw(daemon):
     (found,) = daemon.measure(
         "match", IMAGE.tobytes(), template=png(IMAGE[2:6, 3:9]), width=13, height=9
