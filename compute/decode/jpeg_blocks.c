@@ -57,6 +57,11 @@ struct block_reader {
     uint8_t store[STORE_BYTES + UNIT_BYTES];
 };
 
+// For a count of 1 or more.
+SHARED uint64_t top_bits(uint64_t bits, unsigned count) {
+    return bits >> (-count % 64);
+}
+
 SHARED unsigned length_of(struct symbol symbol) {
     return symbol.step & BITS_MASK;
 }
@@ -69,7 +74,7 @@ SHARED unsigned places_of(struct symbol symbol) {
 // A value whose first bit is 0 is negative, and counts up from the lowest of its size.
 SHARED int value_of(struct symbol symbol, uint64_t bits) {
     int all = (1 << (length_of(symbol) - symbol.code_length)) - 1;
-    int value = (int)(bits >> (64 - length_of(symbol))) & all;
+    int value = (int)top_bits(bits, length_of(symbol)) & all;
     return 2 * value > all ? value : value - all;
 }
 
@@ -96,7 +101,7 @@ static struct pair pair_for(const struct code_table *codes, uint64_t bits, unsig
                          places_of(first),
                          (start ? places_of(first) : 0) + places_of(second),
                          (int16_t)value_of(first, bits),
-                         value_of(second, bits << start) - (bits >> (64 - length))};
+                         value_of(second, bits << start) - top_bits(bits, length)};
 }
 
 static bool fill_tables(struct tables *tables, const JHUFF_TBL *codes, bool is_ac) {
@@ -133,7 +138,7 @@ SHARED void pass(struct bit_reader *in, unsigned length) {
 }
 
 SHARED int16_t second_value(struct pair pair, uint64_t bits) {
-    return (int16_t)((bits >> (-pair.length & 63)) + pair.addend);
+    return (int16_t)(top_bits(bits, pair.length) + pair.addend);
 }
 
 // For what no pair tells. Gives the symbol that it has passed, and its value.
@@ -147,7 +152,7 @@ SHARED struct symbol read_symbol(const struct tables *tables, struct bit_reader 
 
 SHARED bool read_dc(const struct seat *seat, struct bit_reader *in, JCOEF *block) {
     refill(in);
-    struct pair pair = seat->dc->pairs[in->bits >> (64 - DC_BITS)];
+    struct pair pair = seat->dc->pairs[top_bits(in->bits, DC_BITS)];
     int change = second_value(pair, in->bits);
     pass(in, pair.length);
     if (!pair.length && read_symbol(seat->dc, in, &change).step == NO_STEP)
@@ -162,7 +167,7 @@ SHARED bool read_dc(const struct seat *seat, struct bit_reader *in, JCOEF *block
 SHARED size_t read_pairs(const struct pair *pairs, const uint8_t *natural, struct bit_reader *in,
                          size_t place, JCOEF *block) {
     refill(in);
-    struct pair pair = pairs[in->bits >> (64 - AC_BITS)];
+    struct pair pair = pairs[top_bits(in->bits, AC_BITS)];
     for (;;) {
 #pragma GCC unroll 3
         for (int turn = 1; turn <= TURNS; turn++) {
@@ -173,7 +178,7 @@ SHARED size_t read_pairs(const struct pair *pairs, const uint8_t *natural, struc
             pass(in, pair.length);
             if (turn == TURNS)
                 refill(in);
-            struct pair next = pairs[in->bits >> (64 - AC_BITS)];
+            struct pair next = pairs[top_bits(in->bits, AC_BITS)];
             block[natural[first]] = pair.first_value;
             block[natural[second]] = value;
             if (pair.ends_block)
