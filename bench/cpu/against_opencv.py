@@ -140,7 +140,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("program", type=Path, help="the built bench_cpu")
     parser.add_argument("--only", default="", help="only work whose name has this text")
-    parser.add_argument("--content", nargs="+", default=["noise", "flat", "photos"])
+    contents = ["noise", "flat", "photos"]
+    parser.add_argument("--content", nargs="+", choices=contents, default=contents)
     parser.add_argument("--seconds", type=float, default=0.15, help="for each side's turn")
     parser.add_argument("--sets", default="", help="only these columns, as in avx2,all")
     parser.add_argument("--turns", type=int, default=3)
